@@ -1,0 +1,59 @@
+"""The one batched interface that every simulator and adapter meets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from jaxtyping import Bool, Float, Int, Shaped
+
+from majorrl_envs.spec import Spec
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """What the agents of a batch of environments can see and do at one moment.
+
+    Absent agents' rows hold any finite values. `action_mask` has no columns where all actions are
+    continuous, and `state` has none where the task has no global state.
+    """
+
+    observations: dict[str, Shaped[np.ndarray, "env agent ..."]]  # one array for each part of the spec
+    present: Bool[np.ndarray, "env agent"]  # in the episode now
+    acting: Bool[np.ndarray, "env agent"]  # present, and asked for an action now
+    action_mask: Bool[np.ndarray, "env agent option"]  # the legal options of each choice, end to end
+    state: Float[np.ndarray, "env feature"]
+    info: dict[str, Shaped[np.ndarray, "env agent ..."]] = field(default_factory=dict)  # never learned from
+
+
+@dataclass(frozen=True, slots=True)
+class Transition:
+    """The result of one step. An environment whose episode ended has already begun its next."""
+
+    view: View
+    rewards: Float[np.ndarray, "env agent"]  # paid on every step, also to those waiting for their turn
+    terminated: Bool[np.ndarray, "env agent"]  # this agent's part in the episode is over
+    ended: Bool[np.ndarray, "env"]
+    truncated: Bool[np.ndarray, "env"]  # ended by a time limit, so the future still has a value
+    final: View | None  # the true last view, a row for each ended environment; None when none ended
+
+
+class BatchedEnv(Protocol):
+    """Many copies of one task, stepped together. Returned arrays belong to the caller."""
+
+    @property
+    def spec(self) -> Spec: ...
+
+    def reset(self, seeds: Int[np.ndarray, "env"], options: Mapping[str, Any] | None = None) -> View:
+        """Start every copy. A copy's episodes follow from its own seed, whatever else is in the batch."""
+
+    def step(self, actions: Float[np.ndarray, "env agent slot"], repeat: int = 1) -> Transition:
+        """Hold the actions for `repeat` ticks, or until a copy's episode ends, and add up the rewards."""
+
+    def state_dict(self) -> dict[str, Shaped[np.ndarray, "env ..."]]:
+        """All that the future depends on, a row for each copy. Empty if the simulator cannot be saved."""
+
+    def load_state_dict(self, state: Mapping[str, Shaped[np.ndarray, "env ..."]]) -> View:
+        """Go back to rows that `state_dict` gave, in this batch or in others."""
+
+    def close(self) -> None: ...

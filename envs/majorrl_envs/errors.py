@@ -1,0 +1,40 @@
+"""Errors for input that the user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from pydantic import BaseModel, ValidationError
+
+
+class InputError(ValueError):
+    """Bad input. The message is a line or two, naming the cause and the mend."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    names = list(known)
+    if close := get_close_matches(name, names, n=1):
+        return InputError(f"Unknown {kind} {name!r}. Did you mean {close[0]!r}?")
+    return InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(names)}.")
+
+
+def explain(error: ValidationError, model: type[BaseModel], prefix: str = "") -> InputError:
+    """The first fault that pydantic found, with its key spelled as the user types it."""
+    fault = error.errors()[0]
+    key = prefix + ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        return unknown("key", key, keys(model, prefix))
+    reason = fault["msg"].removeprefix("Value error, ")
+    if not fault["loc"]:
+        return InputError(f"{reason}.")
+    return InputError(f"{key}={fault['input']!r:.80}: {reason[0].lower()}{reason[1:]}.")
+
+
+def keys(model: type[BaseModel], prefix: str = "") -> list[str]:
+    """Every dotted key of a settings model."""
+    found = []
+    for name, info in model.model_fields.items():
+        if isinstance(info.default, BaseModel):
+            found += keys(type(info.default), f"{prefix}{name}.")
+        else:
+            found.append(prefix + name)
+    return found
