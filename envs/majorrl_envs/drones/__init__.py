@@ -1,0 +1,1 @@
+"""Quadcopter teams with cameras, after gym-pybullet-drones."""

@@ -1,0 +1,27 @@
+"""How the simulator's functions are compiled."""
+
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Compiled code allocates nothing, so it can do without reference counts (`_nrt`), which are slow.
+OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+SOURCES = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()[:8]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the result on disk."""
+    # numba would notice a change to the kernel's own file, but not to the files of the functions it calls.
+    function.__qualname__ += f"_{SOURCES}"
+    return cast(Function, njit(cache=True, nogil=True, **OPTIONS)(function))
+
+
+def jitable(function: Function) -> Function:
+    """Let kernels call a function. Called from Python, it stays plain Python."""
+    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
