@@ -69,6 +69,12 @@ def unit(a: Vector, otherwise: Vector) -> Vector:
 
 
 @jitable
+def flatten(a: Vector, normal: Vector) -> Vector:
+    """`a` without its part along a unit vector."""
+    return add(a, normal, -dot(a, normal))
+
+
+@jitable
 def into(axes: Axes, a: Vector) -> Vector:
     """An outer vector, in the frame's own coordinates."""
     return dot(axes[0], a), dot(axes[1], a), dot(axes[2], a)

@@ -42,9 +42,13 @@ MODES = {"rgb": RGB, "depth": DEPTH, "segmentation": SEGMENTATION}
 
 EYE_HEIGHT = 0.0397
 NEAR, FAR = 0.0397, 1000.0
-SPREAD = math.tan(math.radians(30))  # both ways, so pixels are not square
+HALF_FIELD = math.radians(30)  # both ways, so pixels are not square
+SPREAD = math.tan(HALF_FIELD)
 RIGHTWARD = (SPREAD * (np.arange(COLUMNS) / (COLUMNS / 2) - 1)).astype(np.float32)
-UPWARD = SPREAD * (1 - (np.arange(ROWS) + 1) / (ROWS / 2))
+ROW_STEP = SPREAD / (ROWS / 2)
+UPWARD = SPREAD - ROW_STEP * (np.arange(ROWS) + 1)
+SUN_SINE, SUN_COSINE = np.float32(scene.SUN[2]), np.float32(math.hypot(*scene.SUN[:2]))
+DOWNSUN = (-scene.SUN[:2] / SUN_COSINE).astype(np.float32)
 
 
 @kernel
@@ -81,7 +85,7 @@ def draw_view(
 
     for body in range(len(team) + len(OBJECT_LABELS)):
         if body < len(team):
-            boxes, label = scene.DRONE[:], np.int64(labels[body])
+            boxes, label = scene.DRONE[:], int(labels[body])
             place, rotation = get(team[body], FRAME_POSITION), get_rotation(team[body], FRAME_ROTATION)
         else:
             index = body - len(team)
@@ -90,10 +94,8 @@ def draw_view(
             height = max(resting[2], scene.DROP_HEIGHT - 0.5 * GRAVITY * seconds * seconds)
             place, rotation = (resting[0], resting[1], height), (1.0, ZERO)
         origin = into(camera, subtract(place, eye))
-        if (
-            max(abs(origin[0]), abs(origin[1])) * math.cos(math.pi / 6) - origin[2] * 0.5
-            < scene.OBJECT_RADIUS
-        ):
+        outside = (max(abs(origin[0]), abs(origin[1])) - SPREAD * origin[2]) * math.cos(HALF_FIELD)
+        if outside < scene.BODY_RADIUS:
             x, y, z = axes_of(rotation)
             axes = into(camera, x), into(camera, y), into(camera, z)
             for index in range(len(boxes)):
@@ -114,11 +116,26 @@ def draw_floor(eye: Vector, camera: Axes, inks: Inks, depths: Depths) -> None:
         for column in range(COLUMNS):
             x = np.float32(middle[0]) + np.float32(across[0]) * RIGHTWARD[column]
             y = np.float32(middle[1]) + np.float32(across[1]) * RIGHTWARD[column]
-            odd = np.int32(np.floor(x) + np.floor(y)) & 1
-            tile = scene.BLUE_TILE if odd else scene.WHITE_TILE
+            white, blue = scene.SUNLIT_TILES if sunlit(x, y) else scene.SHADED_TILES
+            tile = blue if np.int32(np.floor(x) + np.floor(y)) & 1 else white
             on_floor = max(abs(x), abs(y)) < np.float32(FLOOR_EDGE)
             inks[row, column] = tile if on_floor else scene.SKY
             depths[row, column] = np.float32(depth) if on_floor else np.float32(FAR)
+
+
+@jitable
+def sunlit(x: np.float32, y: np.float32) -> bool:
+    """Whether pybullet lights this point of the floor.
+
+    It casts shadows from a picture that the sun takes with the drone's own camera. In so coarse a picture
+    the floor shades itself, but for a stripe at the start of each row, and all that lies before the first.
+    """
+    downsun = x * DOWNSUN[0] + y * DOWNSUN[1]
+    upward = downsun * SUN_SINE / (np.float32(scene.SUN_DISTANCE) + downsun * SUN_COSINE)
+    row = np.floor(upward * np.float32(1 / ROW_STEP))
+    upward = min(max(row, np.float32(-ROWS / 2)), np.float32(ROWS / 2 - 1)) * np.float32(ROW_STEP)
+    row_start = np.float32(scene.SUN_DISTANCE) * upward / (SUN_SINE - upward * SUN_COSINE)
+    return bool(downsun < row_start + np.float32(scene.STRIPE_WIDTH))
 
 
 @jitable
@@ -128,8 +145,7 @@ def draw_box(
     """Draw one box of a body, whose `origin` and axes are in camera coordinates."""
     centre, half = add(origin, out_of(body, get(box, scene.CENTRE)), 1.0), get(box, scene.HALF_SIZE)
     x, z = out_of(body, get(box, scene.HEADING)), body[2]
-    y = cross(body[2], out_of(body, get(box, scene.HEADING)))
-    y = scale(y, -1.0)  # camera coordinates are left-handed
+    y = cross(z, x)
     extent = out_of((magnitudes(x), magnitudes(y), magnitudes(z)), half)
     nearest, farthest = max(centre[2] - extent[2], NEAR), centre[2] + extent[2]
     if farthest < NEAR:
@@ -171,7 +187,8 @@ def pixel_span(
 def slab(middle: float, half: float, slope: float) -> tuple[float, float]:
     """The depths at which a ray enters and leaves the space between two opposite faces."""
     inverse = 1.0 / slope
-    return middle * inverse - half * abs(inverse), middle * inverse + half * abs(inverse)
+    one, other = (middle - half) * inverse, (middle + half) * inverse
+    return min(one, other), max(one, other)
 
 
 @jitable

@@ -16,6 +16,7 @@ from majorrl_envs.drones.algebra import (
     add,
     cross,
     dot,
+    flatten,
     get,
     length,
     out_of,
@@ -50,7 +51,8 @@ RADIUS, HALF_HEIGHT = 0.061, 0.0135  # with Bullet's margin of a millimetre
 REACH = math.hypot(RADIUS, HALF_HEIGHT)
 SKIN = 0.002  # points this close count as contacts, so that they stop at the surface
 RIM = np.array([(math.cos(angle), math.sin(angle)) for angle in np.arange(16) * math.tau / 16])
-FLOOR_FRICTION, DRONE_FRICTION = 0.5, 0.25
+FLOOR_FRICTION = 0.5
+DRONE_FRICTION = 0.3  # nominally 0.25; with this, stacked drones slide and crash as often as in Bullet
 RECOVERY = 0.08  # the share of an overlap that one substep undoes
 MOST_SWEEPS = 10
 SETTLED = 1e-6  # newton seconds
@@ -59,7 +61,7 @@ SETTLED = 1e-6  # newton seconds
 @jitable
 def collide(team: Team, contacts: Contacts) -> None:
     """Change the velocities so that the next move goes through nothing. `contacts` is working space."""
-    count = np.int64(0)
+    count = 0
     for first in range(len(team)):
         position = get(team[first], POSITION)
         if position[2] < REACH + SKIN:
@@ -85,34 +87,34 @@ def touch_floor(team: Team, first: int, contacts: Contacts, count: int) -> int:
     centre = add(get(team[first], POSITION), z, -math.copysign(HALF_HEIGHT, z[2]))
     for index in range(0, len(RIM), len(RIM) // 4):
         point = add(add(centre, downhill, RADIUS * RIM[index, 0]), sideways, RADIUS * RIM[index, 1])
-        count = note(contacts, count, first, np.int64(FLOOR), point, UP, point[2])
+        count = note(contacts, count, first, FLOOR, point, UP, point[2])
     return count
 
 
 @jitable
 def touch_drone(team: Team, first: int, second: int, contacts: Contacts, count: int) -> int:
-    """Test both rims of the first drone against the cylinder of the second."""
-    axes, (other_x, _, other_z) = body_axes(team[first]), body_axes(team[second])
+    """Test both rims of the first drone against the cap or the side of the second."""
+    axes, (across, _, axis) = body_axes(team[first]), body_axes(team[second])
+    apart = subtract(get(team[first], POSITION), get(team[second], POSITION))
+    # One face serves the whole pair. Chosen point by point, stacked drones would catch on each other's rims.
+    cap, side = scale(axis, math.copysign(1.0, dot(apart, axis))), unit(flatten(apart, axis), across)
+    cap_gap = dot(apart, cap) - HALF_HEIGHT - half_width(axes[2], cap)
+    stacked = cap_gap > dot(apart, side) - RADIUS - half_width(axes[2], side)
     for height in (-HALF_HEIGHT, HALF_HEIGHT):
         for index in range(len(RIM)):
-            on_rim = out_of(axes, (RADIUS * RIM[index, 0], RADIUS * RIM[index, 1], height))
-            point = add(get(team[first], POSITION), on_rim, 1.0)
-            offset = subtract(point, get(team[second], POSITION))
-            if dot(offset, offset) < (REACH + SKIN) ** 2:
-                normal, gap = leave_cylinder(offset, other_z, other_x)
+            offset = add(apart, out_of(axes, (RADIUS * RIM[index, 0], RADIUS * RIM[index, 1], height)), 1.0)
+            radial, past_cap = flatten(offset, axis), dot(offset, cap) - HALF_HEIGHT
+            if -2 * HALF_HEIGHT - SKIN < past_cap < SKIN and dot(radial, radial) < (RADIUS + SKIN) ** 2:
+                normal, gap = (cap, past_cap) if stacked else (unit(radial, side), length(radial) - RADIUS)
+                point = add(get(team[second], POSITION), offset, 1.0)
                 count = note(contacts, count, first, second, point, normal, gap)
     return count
 
 
 @jitable
-def leave_cylinder(offset: Vector, axis: Vector, across: Vector) -> tuple[Vector, float]:
-    """The outward normal of the cylinder's nearest face, and the signed distance from that face."""
-    height = dot(offset, axis)
-    radial = add(offset, axis, -height)
-    past_side, past_cap = length(radial) - RADIUS, abs(height) - HALF_HEIGHT
-    if past_side > past_cap:
-        return unit(radial, across), past_side
-    return scale(axis, math.copysign(1.0, height)), past_cap
+def half_width(axis: Vector, direction: Vector) -> float:
+    """How far a cylinder around `axis` reaches in a direction."""
+    return HALF_HEIGHT * abs(dot(axis, direction)) + RADIUS * length(cross(axis, direction))
 
 
 @jitable
@@ -140,9 +142,9 @@ def resolve(team: Team, contact: Contact) -> float:
     if pressed == 0.0 and pressing == 0.0:
         return 0.0
 
-    slip = add(velocity, normal, -dot(velocity, normal))
+    slip = flatten(velocity, normal)
     _, mobility = response(team, contact, unit(slip, normal))
-    friction = add(add(before, normal, -pressed), slip, -1.0 / mobility)
+    friction = add(flatten(before, normal), slip, -1.0 / mobility)
     grip = pressing * (FLOOR_FRICTION if contact[SECOND] == FLOOR else DRONE_FRICTION)
     after = add(scale(normal, pressing), unit(friction, ZERO), min(length(friction), grip))
 

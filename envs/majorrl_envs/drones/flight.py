@@ -37,7 +37,7 @@ def launch(drones: Float[np.ndarray, "drone field"]) -> None:
         drone = drones[index]
         put_rotation(drone, ROTATION, rotation_of(get(drone, ATTITUDE)))
         put(drone, THRUST_AXIS, body_axes(drone)[2])
-        sense(drone, takes_frame(np.int64(0)))
+        sense(drone, True)
 
 
 @kernel

@@ -36,7 +36,7 @@ class Cameras:
         self, teams: Float[np.ndarray, "env drone field"], ticks: Int[np.ndarray, "env"]
     ) -> UInt8[np.ndarray, "env drone row column channel"]:
         render(teams, ticks, self._labels, self._mode, self._inks, self._depths, self.drawn, self._bytes)
-        return self._frames
+        return self._frames.copy()
 
 
 class DroneSimulator:
@@ -49,12 +49,17 @@ class DroneSimulator:
         self._cameras = Cameras(task, count) if task.observation in MODES else None
         self._contacts = np.empty((CONTACTS_PER_DRONE * task.drones, CONTACT_FIELDS))
         self._everyone = np.ones((count, task.drones), dtype=bool)
+        self._no_options = np.empty((count, task.drones, 0), dtype=bool)
+        self._action_shape = (count, task.drones, 4)
         self._started = False
 
         self._teams = np.zeros((count, task.drones, FIELDS))
         self._ticks = np.zeros(count, np.int64)
         self._seeds = np.zeros(count, np.int64)
         self._episodes = np.zeros(count, np.int64)
+        self._kinematics = self._teams[..., :KINEMATICS]
+        self._positions = self._teams[..., POSITION : POSITION + 3]
+        self._attitudes = self._teams[..., ATTITUDE : ATTITUDE + 3]
 
     def reset(self, seeds: Int[np.ndarray, "env"], options: Mapping[str, Any] | None = None) -> View:
         """The options `positions` and `attitudes` replace the starting poses of the first episode."""
@@ -75,7 +80,7 @@ class DroneSimulator:
         ticks = min(repeat, EPISODE_TICKS)
         if fly(self._teams, self._ticks, actions, ticks, self._gaps, self._contacts, rewards, ended):
             rows = np.flatnonzero(ended)
-            final = self._view(rows)
+            final = rows_of(self._view(), rows)
             self._episodes[rows] += 1
             self._begin(rows)
         return Transition(self._view(), rewards, ~self._everyone, ended, ended.copy(), final)
@@ -104,8 +109,8 @@ class DroneSimulator:
     def _check_step(self, actions: Float[np.ndarray, "env agent slot"], repeat: int) -> None:
         if not self._started:
             raise InputError("Call reset before step.")
-        if actions.shape != (expected := (*self._everyone.shape, 4)):
-            raise InputError(f"Actions must have shape {expected}, not {actions.shape}.")
+        if actions.shape != self._action_shape:
+            raise InputError(f"Actions must have shape {self._action_shape}, not {actions.shape}.")
         if math.isnan(np.vdot(actions, actions)):
             raise InputError("An action is NaN.")
         if repeat < 1:
@@ -127,23 +132,30 @@ class DroneSimulator:
         if self._cameras:
             self._cameras.drawn[rows] = NEVER
 
-    def _view(self, rows: Int[np.ndarray, "row"] | slice = slice(None)) -> View:
-        kinematics = self._teams[rows, :, :KINEMATICS].astype(np.float32)
-        count, drones, _ = kinematics.shape
+    def _view(self) -> View:
+        kinematics = self._kinematics.astype(np.float32)
         if self._cameras:
-            observations = {"camera": self._cameras.frames(self._teams, self._ticks)[rows].copy()}
+            observations = {"camera": self._cameras.frames(self._teams, self._ticks)}
         elif self._task.observation == "state":
             observations = {"vector": kinematics.copy()}
         else:
-            observations = {"vector": np.zeros((count, drones, 1), np.float32)}
+            observations = {"vector": np.zeros((*self._everyone.shape, 1), np.float32)}
+        info = {
+            "position": self._positions.astype(np.float32),
+            "attitude": self._attitudes.astype(np.float32),
+        }
+        present, acting = self._everyone.copy(), self._everyone.copy()
         return View(
-            observations,
-            present=self._everyone[rows].copy(),
-            acting=self._everyone[rows].copy(),
-            action_mask=np.empty((count, drones, 0), dtype=bool),
-            state=kinematics.reshape(count, -1),
-            info={
-                "position": kinematics[..., POSITION : POSITION + 3].copy(),
-                "attitude": kinematics[..., ATTITUDE : ATTITUDE + 3].copy(),
-            },
+            observations, present, acting, self._no_options, kinematics.reshape(len(present), -1), info
         )
+
+
+def rows_of(view: View, rows: Int[np.ndarray, "row"]) -> View:
+    return View(
+        observations={name: array[rows] for name, array in view.observations.items()},
+        present=view.present[rows],
+        acting=view.acting[rows],
+        action_mask=view.action_mask[rows],
+        state=view.state[rows],
+        info={name: array[rows] for name, array in view.info.items()},
+    )

@@ -34,7 +34,7 @@ def start_positions(
 def scatter(spots: Float[np.ndarray, "drone 3"], random: np.random.Generator) -> Float[np.ndarray, "drone 3"]:
     low, span = np.array([-SCATTER, -SCATTER, LOWEST]), np.array([2 * SCATTER, 2 * SCATTER, HIGHEST - LOWEST])
     while True:
-        team = spots + low + span * random.random(spots.shape)
+        team: np.ndarray = spots + low + span * random.random(spots.shape)
         close = np.square(team[:, None] - team).sum(axis=-1) < CLEARANCE**2
         if np.count_nonzero(close) == len(team):  # each is close to itself alone
             return team
