@@ -66,8 +66,18 @@ def control(drone: Drone, action: Float[np.ndarray, "4"]) -> None:
 
 @jitable
 def wanted_velocity(action: Float[np.ndarray, "4"]) -> Vector:
-    direction = clip(action[0], -1.0, 1.0), clip(action[1], -1.0, 1.0), clip(action[2], -1.0, 1.0)
-    return scale(unit(direction, ZERO), TOP_SPEED * min(abs(action[3]), 1.0))
+    """Rounded to float32 where gym-pybullet-drones rounds: the flight is chaotic, so even that shows."""
+    x, y, z = clipped(action[0]), clipped(action[1]), clipped(action[2])
+    size = np.sqrt(np.float32(np.float64(x * x) + y * y + z * z))
+    if size == 0:
+        return ZERO
+    speed = np.float32(TOP_SPEED) * abs(clipped(action[3]))
+    return np.float64(x / size * speed), np.float64(y / size * speed), np.float64(z / size * speed)
+
+
+@jitable
+def clipped(value: float) -> np.float32:
+    return np.float32(clip(value, -1.0, 1.0))
 
 
 @jitable

@@ -73,7 +73,7 @@ class DroneSimulator:
         return self._view()
 
     def step(self, actions: Float[np.ndarray, "env agent slot"], repeat: int = 1) -> Transition:
-        actions = np.array(actions, dtype=np.float64, order="C")  # one array type, so one compilation
+        actions = np.array(actions, dtype=np.float32, order="C")  # one array type, so one compilation
         self._check_step(actions, repeat)
         rewards, ended = np.empty(self._everyone.shape), np.empty(len(actions), dtype=bool)
         final = None
