@@ -1,0 +1,1 @@
+"""Settings: their schema, their presets and how they are read."""

@@ -1,0 +1,1 @@
+"""Playing a task with a policy, and the record of that play."""

@@ -1,0 +1,10 @@
+# The MAJOR paper's Tables 1, 5 and 6. Each family of tasks lists what differs from the schema's defaults.
+drones:
+  steps: 10_000_000
+  envs: 40
+  horizon: 100
+  epochs: 10
+  minibatches: 40
+  lr: 5e-5
+  clip: 0.05
+  kl_limit: null

@@ -1,0 +1,98 @@
+"""Every setting, with its one default."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+
+Algorithm = Literal["mat+major", "mat"]
+Preset = Literal["fast", "paper"]
+
+# The settings that may differ when a run goes on.
+CHANGEABLE = frozenset({"steps", "workers", "device", "tracking"})
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _truth_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("true and false are not values of this key")
+        return value
+
+
+class ModelConfig(Section):
+    width: int = Field(64, ge=2, le=2048, description="Width of every token")
+    blocks: int = Field(1, ge=1, le=16, description="Blocks in the encoder, and in the decoder")
+    heads: int = Field(1, ge=1, description="Attention heads")
+
+
+class MajorConfig(Section):
+    horizon: int = Field(1, ge=1, description="K, the steps predicted ahead")
+    every: int = Field(1, ge=1, description="H: the loss joins one update in this many")
+    weight: float = Field(1.0, ge=0, description="Lambda, the loss's weight")
+    tau: float = Field(0.05, ge=0, le=1, description="How far the targets move at each update")
+    batch: int = Field(128, ge=1, description="Windows in an update, if the rollout has so many")
+    hidden: int = Field(512, ge=1, le=16384, description="Hidden units of the projector and the predictor")
+
+
+class Config(Section):
+    task: str = Field(description="What to train on")
+    algo: Algorithm = Field("mat+major", description="The method")
+    preset: Preset = Field("fast", description="The settings that the others start from")
+    seed: int = Field(0, ge=0, lt=2**64, description="Fixes the weights, episodes, actions and minibatches")
+    steps: int = Field(1_000_000, ge=1, description="Team decisions in all, rounded up to whole iterations")
+    env: dict[str, Any] = Field({}, description="The task's own options")
+
+    envs: int = Field(32, ge=1, description="Copies of the task, over all workers")
+    horizon: int = Field(64, ge=1, description="Steps of each copy in an iteration")
+    action_repeat: int = Field(1, ge=1, le=10_000, description="Ticks for which each action is held")
+    lag: Literal[0, 1] = Field(0, description="Iterations by which collection runs ahead of learning")
+
+    epochs: int = Field(3, ge=1, description="Passes over each rollout")
+    minibatches: int = Field(8, ge=1, description="Updates in each pass")
+    lr: float = Field(5e-4, gt=0, description="Adam's learning rate")
+    gamma: float = Field(0.99, ge=0, le=1, description="Discount for each step")
+    gae_lambda: float = Field(0.95, ge=0, le=1, description="Lambda of the advantage estimate")
+    clip: float = Field(0.2, gt=0, description="PPO's clip, for ratios and for scaled values")
+    entropy: float = Field(0.001, ge=0, description="Weight of the entropy bonus")
+    value_weight: float = Field(1.0, ge=0, description="Weight of the value loss")
+    max_grad_norm: float = Field(0.5, gt=0, description="Longer gradients are shortened to this")
+    kl_limit: float | None = Field(0.1, gt=0, description="An iteration stops updating past this KL a slot")
+    model: ModelConfig = ModelConfig()
+    major: MajorConfig = MajorConfig()
+
+    workers: int | None = Field(None, ge=0, description="Rollout actors; 0 runs without Ray, null fits the CPUs")
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where the learner computes")
+    precision: Literal["auto", "float32"] = Field(
+        "auto", description="auto runs convolutions in bfloat16 where the hardware has it"
+    )
+    tracking: bool = Field(True, description="Whether metrics go to MLflow too")
+    checkpoint_seconds: float = Field(10.0, ge=0, description="Time between checkpoints; 0 saves each iteration")
+    eval_episodes: int = Field(100, ge=0, description="Episodes in the evaluation that ends a run")
+
+    @property
+    def batch(self) -> int:
+        """Steps in an iteration."""
+        return self.envs * self.horizon
+
+    @property
+    def iterations(self) -> int:
+        return -(-self.steps // self.batch)
+
+    @property
+    def uses_major(self) -> bool:
+        return self.algo.endswith("+major")
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        if self.minibatches > self.batch:
+            raise ValueError(f"minibatches={self.minibatches} is more than envs x horizon = {self.batch}")
+        if (self.workers or 0) > self.envs:
+            raise ValueError(f"workers={self.workers} is more than envs={self.envs}: each worker needs one")
+        if self.model.width % self.model.heads:
+            raise ValueError(f"model.heads={self.model.heads} must divide model.width={self.model.width}")
+        if self.uses_major and self.major.horizon > self.horizon:
+            raise ValueError(f"major.horizon={self.major.horizon} is more than horizon={self.horizon}")
+        return self

@@ -1,0 +1,100 @@
+"""A trajectory made ready for updates: tensors with a row for each step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, Int, Shaped
+from torch import Tensor
+
+from majorrl.config.schema import Config
+from majorrl.learning.advantages import following_values, generalised_advantages, standardise
+from majorrl.rollout.acting import value
+from majorrl.rollout.trajectory import Trajectory, select, team_mean
+from majorrl_envs.contract import View
+from majorrl_policies.mat import MAT
+
+Rows = Int[np.ndarray, "row"]
+
+VIEWS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Row `time * envs + env` is one step, so its successor is `envs` rows on. Views run one time further."""
+
+    observations: dict[str, Shaped[Tensor, "view agent ..."]]
+    present: Bool[Tensor, "view agent"]
+    acting: Bool[Tensor, "view agent"]
+    action_mask: Bool[Tensor, "view agent option"]
+    actions: Float[Tensor, "step agent slot"]
+    log_probs: Float[Tensor, "step agent slot"]
+    values: Float[Tensor, "step agent"]  # scaled, as the network gave them
+    advantages: Float[Tensor, "step"]  # standardised
+    targets: Float[Tensor, "step"]  # the team's returns, in reward units
+    ended: Bool[np.ndarray, "time env"]
+    first_seen: Int[np.ndarray, "view"]  # the row at which this same view appeared
+
+    @property
+    def envs(self) -> int:
+        return int(self.ended.shape[1])
+
+    def index(self, rows: np.ndarray) -> Tensor:
+        return torch.from_numpy(rows).to(self.actions.device)
+
+    def encode(self, encoder: torch.nn.Module, rows: Rows) -> Float[Tensor, "row agent width"]:
+        """Each distinct view is encoded once: a camera slower than the controller repeats its frames."""
+        distinct, places = map(self.index, np.unique(self.first_seen[rows], return_inverse=True))
+        observations = {name: part.index_select(0, distinct) for name, part in self.observations.items()}
+        latents: Tensor = encoder(observations, self.present[distinct])
+        return latents.index_select(0, places)
+
+
+def prepare(trajectory: Trajectory, policy: MAT, config: Config) -> Batch:
+    views, ended = trajectory.views, trajectory.ended
+    values = team_mean(trajectory.values, views.present[:-1])
+    last, final = _team_values(policy, select(views, -1)), _team_values(policy, trajectory.finals)
+    advantages = generalised_advantages(
+        team_mean(trajectory.rewards, views.present[:-1]),
+        values,
+        following_values(values, last, final, ended, trajectory.truncated),
+        ended,
+        config.gamma,
+        config.gae_lambda,
+    )
+
+    def rows(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).flatten(0, 1).to(policy.used_slots.device)
+
+    return Batch(
+        observations={name: rows(part) for name, part in views.observations.items()},
+        present=rows(views.present),
+        acting=rows(views.acting),
+        action_mask=rows(views.action_mask),
+        actions=rows(trajectory.actions),
+        log_probs=rows(trajectory.log_probs),
+        values=policy.value_scale(rows(trajectory.values)),
+        advantages=rows(standardise(advantages, views.acting[:-1])).float(),
+        targets=rows(advantages + values).float(),
+        ended=ended,
+        first_seen=first_seen(views),
+    )
+
+
+def first_seen(views: View) -> Int[np.ndarray, "view"]:
+    times, envs = views.present.shape[:2]
+    rows = np.arange(times * envs).reshape(times, envs)
+    for time in range(1, times):
+        same = np.ones(envs, dtype=bool)
+        for array in (views.present, *views.observations.values()):
+            same &= (array[time] == array[time - 1]).reshape(envs, -1).all(axis=1)
+        rows[time, same] = rows[time - 1, same]
+    return rows.ravel()
+
+
+def _team_values(policy: MAT, views: View) -> Float[np.ndarray, "view"]:
+    values = np.zeros(views.present.shape, dtype=np.float32)
+    for start in range(0, len(values), VIEWS_AT_ONCE):
+        some = slice(start, start + VIEWS_AT_ONCE)
+        values[some] = value(policy, select(views, some))
+    return team_mean(values, views.present)

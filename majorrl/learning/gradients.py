@@ -1,0 +1,68 @@
+"""Gradients computed in parts, on several cores."""
+
+import math
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from majorrl.learning.batch import Rows
+from majorrl.learning.objective import Objective
+from majorrl_envs.spec import Spec
+
+# A part is measured in tokens; an image costs about one for every 600 pixels.
+PIXELS_A_TOKEN = 600
+PART_TOKENS = {"cpu": 3_000, "cuda": 100_000}
+
+
+class GradientPool:
+    """Parts small enough to stay in cache bound the memory, and threads take them in turn.
+
+    The split depends on the config alone and the sum has a fixed order, so the number of cores
+    never changes the result.
+    """
+
+    def __init__(self, spec: Spec, device: torch.device, threads: int) -> None:
+        pixels = sum(part.shape[0] * part.shape[1] for part in spec.observations.values() if part.shape[1:])
+        self.part_rows = PART_TOKENS[device.type] / (len(spec.agents) * (1 + pixels / PIXELS_A_TOKEN))
+        threads = threads if device.type == "cpu" else 1
+        self.threads = ThreadPoolExecutor(threads, "gradients", torch.set_num_threads, (1,))
+
+    def gradients(
+        self, objective: Objective, parameters: Mapping[str, nn.Parameter]
+    ) -> tuple[dict[str, Tensor], dict[str, float]]:
+        """The gradient of each parameter that the loss reaches, and the metrics."""
+
+        def differentiate(rows: Rows) -> tuple[dict[str, Tensor], dict[str, float]]:
+            loss, terms = objective.part(rows)
+            found = torch.autograd.grad(loss, list(parameters.values()), allow_unused=True)
+            reached = {name: part for name, part in zip(parameters, found, strict=True) if part is not None}
+            return reached, {name: term.item() for name, term in terms.items()}
+
+        gradients: dict[str, Tensor] = {}
+        metrics: dict[str, float] = {}
+        for reached, terms in self.threads.map(differentiate, self._split(objective.rows)):
+            for name, part in reached.items():
+                gradients[name] = gradients[name] + part if name in gradients else part
+            for name, term in terms.items():
+                metrics[name] = metrics.get(name, 0.0) + term
+        return gradients, metrics
+
+    def close(self) -> None:
+        self.threads.shutdown(cancel_futures=True)
+
+    def _split(self, rows: Rows) -> list[Rows]:
+        # Beyond half a part's worth of work, an even number of parts keeps pairs of cores busy.
+        fill = len(rows) / self.part_rows
+        return np.array_split(rows, min(len(rows), 1 if fill < 0.5 else 2 * math.ceil(fill / 2)))
+
+
+def clip_norm(gradients: Mapping[str, Tensor], limit: float) -> float:
+    """Shorten the gradients together to at most `limit`. Returns their length before."""
+    parts = list(gradients.values())
+    norm = nn.utils.get_total_norm(parts).item()
+    if norm > limit:
+        torch._foreach_mul_(parts, limit / norm)
+    return norm

@@ -1,0 +1,116 @@
+"""MAJOR: the team's latents and actions must predict its next latents."""
+
+import copy
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from jaxtyping import Bool, Float
+from torch import Tensor, nn
+
+from majorrl.config.schema import Config
+from majorrl.learning.auxiliary import AuxiliaryLoss, Features
+from majorrl.learning.batch import Batch, Rows
+from majorrl_policies.mat import MAT
+from majorrl_policies.transition import JointTransition, projection
+
+DIAGNOSED_WINDOWS = 32
+
+
+def joint_prediction_loss(
+    predicted: Float[Tensor, "batch horizon agent width"],
+    target: Float[Tensor, "batch horizon agent width"],
+    valid: Bool[Tensor, "batch horizon agent"],
+) -> Float[Tensor, "batch"]:
+    """Each window's negative cosine similarity to the target encoder's view (MAJOR, Eq. 7)."""
+    similarity = F.cosine_similarity(predicted, target.detach(), dim=-1)
+    return -(similarity * valid).sum((1, 2)) / valid.sum((1, 2)).clamp(min=1)
+
+
+@torch.no_grad()
+def follow(target: nn.Module, online: nn.Module, tau: float) -> None:
+    """The target keeps 1 - tau of itself. (Eq. 3 as printed would keep tau.) Normalisers are shared."""
+    torch._foreach_lerp_(list(target.parameters()), list(online.parameters()), tau)
+    for kept, current in zip(target.buffers(), online.buffers(), strict=True):
+        kept.copy_(current)
+
+
+def window_starts(ended: Bool[np.ndarray, "time env"], horizon: int) -> Rows:
+    """The steps that begin `horizon` steps within one episode."""
+    broken = np.lib.stride_tricks.sliding_window_view(ended, horizon, axis=0).any(axis=-1)
+    return np.flatnonzero(~broken)
+
+
+class Major(AuxiliaryLoss):
+    def __init__(self, policy: MAT, config: Config) -> None:
+        super().__init__()
+        self.settings = config.major
+        self.weight = config.major.weight
+        width = config.model.width
+        self.transition = JointTransition(width, config.model.heads, policy.distribution.size)
+        self.projector = projection(width, config.major.hidden)
+        self.predictor = projection(width, config.major.hidden)
+        self.target_encoder = copy.deepcopy(policy.encoder).requires_grad_(False)
+        self.target_projector = copy.deepcopy(self.projector).requires_grad_(False)
+
+    def choose(self, batch: Batch, minibatch: Rows, update: int, random: np.random.Generator) -> Rows:
+        if update % self.settings.every:
+            return minibatch[:0]
+        starts = random.permutation(window_starts(batch.ended, self.settings.horizon))
+        outside = ~np.isin(starts, minibatch)
+        return starts[np.argsort(outside, kind="stable")[: self.settings.batch]]
+
+    def forward(self, policy: MAT, batch: Batch, features: Features) -> Float[Tensor, "row"]:
+        rows = self._windows(batch, features.rows)
+        predicted = self.predictor(self.projector(self.predict(policy, batch, features)))
+        return joint_prediction_loss(predicted, self._targets(batch, rows[:, 1:]), _stayed(batch, rows))
+
+    def predict(
+        self, policy: MAT, batch: Batch, features: Features
+    ) -> Float[Tensor, "row horizon agent width"]:
+        """Roll the latents forward on the recorded actions (Eq. 6)."""
+        latents, decoded = features.latents, features.decoded
+        predictions = []
+        for ahead in range(self.settings.horizon):
+            now = batch.index(features.rows + ahead * batch.envs)
+            actions, acting = batch.actions[now], batch.acting[now]
+            if ahead:
+                decoded = policy.decode(latents, acting, actions)
+            executed = policy.distribution.features(actions)
+            latents = self.transition(latents, decoded, executed, batch.present[now], acting)
+            predictions.append(latents)
+        return torch.stack(predictions, dim=1)
+
+    def after_update(self, policy: MAT) -> None:
+        follow(self.target_encoder, policy.encoder, self.settings.tau)
+        follow(self.target_projector, self.projector, self.settings.tau)
+
+    @torch.no_grad()
+    def diagnose(self, policy: MAT, batch: Batch, random: np.random.Generator) -> dict[str, float]:
+        """A falling loss can mean collapse: then the spread is near zero and "no change" does as well."""
+        starts = random.permutation(window_starts(batch.ended, self.settings.horizon))[:DIAGNOSED_WINDOWS]
+        if len(starts) < 2:
+            return {}
+        rows = self._windows(batch, starts)
+        targets = self._targets(batch, rows)
+        unchanged = joint_prediction_loss(targets[:, :1], targets[:, 1:], _stayed(batch, rows))
+        # Measured agent by agent, or their identities alone would pass for variety.
+        latents = batch.encode(policy.encoder, starts)
+        present = batch.present[batch.index(starts)][..., None]
+        means = (latents * present).sum(0) / present.sum(0).clamp(min=1)
+        spread = ((latents - means).square() * present).mean(2).sum() / present.sum().clamp(min=1)
+        return {"no_change_loss": unchanged.mean().item(), "spread": spread.sqrt().item()}
+
+    def _windows(self, batch: Batch, starts: Rows) -> np.ndarray:
+        """For each start, its row and those of the `horizon` views after it."""
+        return starts[:, None] + batch.envs * np.arange(self.settings.horizon + 1)
+
+    @torch.no_grad()
+    def _targets(self, batch: Batch, rows: np.ndarray) -> Float[Tensor, "row horizon agent width"]:
+        projected: Tensor = self.target_projector(batch.encode(self.target_encoder, rows.ravel()))
+        return projected.view(*rows.shape, *projected.shape[1:])
+
+
+def _stayed(batch: Batch, rows: np.ndarray) -> Bool[Tensor, "row horizon agent"]:
+    """Whether each agent has been present from its window's start to each later view."""
+    return batch.present[batch.index(rows)].cummin(dim=1).values[:, 1:]

@@ -1,0 +1,47 @@
+"""A network seen from NumPy: views in, actions and values out."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from majorrl_envs.contract import View
+from majorrl_envs.spec import Spec
+from majorrl_policies.mat import MAT
+
+
+class Choice(NamedTuple):
+    actions: Float[np.ndarray, "env agent slot"]
+    log_probs: Float[np.ndarray, "env agent slot"]
+    values: Float[np.ndarray, "env agent"]
+
+
+@torch.inference_mode()
+def act(policy: MAT, view: View, noise: Float[np.ndarray, "env agent parameter"]) -> Choice:
+    latents = _encode(policy, view)
+    decision = policy.act(latents, *map(torch.from_numpy, (view.acting, view.action_mask, noise)))
+    return Choice(decision.actions.numpy(), decision.log_probs.numpy(), policy.values(latents).numpy())
+
+
+@torch.inference_mode()
+def value(policy: MAT, view: View) -> Float[np.ndarray, "env agent"]:
+    return policy.values(_encode(policy, view)).numpy(force=True)
+
+
+def draw_noise(
+    spec: Spec, random: np.random.Generator, count: int, greedy: bool = False
+) -> Float[np.ndarray, "count agent parameter"]:
+    """What turns a policy's outputs into samples. Without it they give the likeliest action."""
+    options = random.gumbel(size=(count, len(spec.agents), sum(spec.choices)))
+    values = random.standard_normal((count, len(spec.agents), spec.continuous))
+    noise: np.ndarray = np.concatenate([options, values], axis=2, dtype=np.float32)
+    return np.zeros_like(noise) if greedy else noise
+
+
+def _encode(policy: MAT, view: View) -> Tensor:
+    device = policy.used_slots.device
+    observations = {name: torch.from_numpy(part).to(device) for name, part in view.observations.items()}
+    latents: Tensor = policy.encoder(observations, torch.from_numpy(view.present).to(device))
+    return latents

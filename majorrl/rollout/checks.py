@@ -1,0 +1,26 @@
+"""Stops a number that is not finite at the place where it appears."""
+
+import numpy as np
+from jaxtyping import Shaped
+
+from majorrl.errors import RunError
+from majorrl_envs.contract import Transition, View
+from majorrl_envs.spec import Spec
+
+
+def check_finite(array: Shaped[np.ndarray, "env agent ..."], what: str, spec: Spec) -> None:
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        place = tuple(np.argwhere(~np.isfinite(array))[0])
+        raise RunError(f"{what} for {spec.agents[place[1]].name} is not finite: {array[place]}.")
+
+
+def check_view(view: View, spec: Spec) -> None:
+    for name, part in view.observations.items():
+        check_finite(part, f"The environment's observation {name!r}", spec)
+
+
+def check_transition(transition: Transition, spec: Spec) -> None:
+    check_finite(transition.rewards, "The environment's reward", spec)
+    check_view(transition.view, spec)
+    if transition.final is not None:
+        check_view(transition.final, spec)

@@ -1,0 +1,34 @@
+"""A run between two iterations, as plain data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+Metrics = dict[str, float | None]
+
+# Named groups of arrays, each of which a checkpoint stores as one blob:
+#   policy     the network, with its normalisers
+#   optimizer  Adam's moments and counts
+#   losses     the auxiliary losses' networks and targets
+#   rollout    the environments and the episodes in flight, a row for each environment
+#   lagged     with lag=1, the policy of one iteration earlier, which collects the next rollout
+State = dict[str, Arrays]
+
+
+@dataclass(frozen=True)
+class Progress:
+    iteration: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    recent_returns: tuple[float, ...] = ()
+
+    @property
+    def score(self) -> float | None:
+        return float(np.mean(self.recent_returns)) if self.recent_returns else None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    progress: Progress
+    state: State
