@@ -63,13 +63,17 @@ class Config(Section):
     model: ModelConfig = ModelConfig()
     major: MajorConfig = MajorConfig()
 
-    workers: int | None = Field(None, ge=0, description="Rollout actors; 0 runs without Ray, null fits the CPUs")
+    workers: int | None = Field(
+        None, ge=0, description="Rollout actors; 0 runs without Ray, null fits the CPUs"
+    )
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where the learner computes")
     precision: Literal["auto", "float32"] = Field(
         "auto", description="auto runs convolutions in bfloat16 where the hardware has it"
     )
     tracking: bool = Field(True, description="Whether metrics go to MLflow too")
-    checkpoint_seconds: float = Field(10.0, ge=0, description="Time between checkpoints; 0 saves each iteration")
+    checkpoint_seconds: float = Field(
+        10.0, ge=0, description="Time between checkpoints; 0 saves each iteration"
+    )
     eval_episodes: int = Field(100, ge=0, description="Episodes in the evaluation that ends a run")
 
     @property

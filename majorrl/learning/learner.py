@@ -32,7 +32,9 @@ class Learner:
             self.losses: dict[str, AuxiliaryLoss] = {}
             if config.uses_major:
                 self.losses["major"] = Major(self.policy, config)
-        self.networks = nn.ModuleDict({"policy": self.policy, "losses": nn.ModuleDict(self.losses)}).to(device)
+        self.networks = nn.ModuleDict({"policy": self.policy, "losses": nn.ModuleDict(self.losses)}).to(
+            device
+        )
         trained = {name: part for name, part in self.networks.named_parameters() if part.requires_grad}
         self.optimizer = Adam(trained, config.lr)
         self.pool = GradientPool(spec, device, threads)

@@ -1,0 +1,1 @@
+"""Where the collectors and the learner run. Nothing outside this package imports Ray."""

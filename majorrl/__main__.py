@@ -1,0 +1,3 @@
+from majorrl.cli.app import main
+
+main()

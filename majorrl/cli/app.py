@@ -1,0 +1,125 @@
+"""The commands. Each reads its words, calls its Python function and prints the result."""
+
+import json
+import logging
+import sys
+import time
+from typing import Annotated, Any
+
+import typer
+
+from majorrl import api
+from majorrl.errors import InputError, RunError
+
+BEGAN = time.monotonic()
+
+app = typer.Typer(
+    help="Train teams of agents on Ray.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Folder = Annotated[str, typer.Argument(metavar="DIR", help="A run folder.")]
+Steps = Annotated[str | None, typer.Option(metavar="N", help="Team decisions to train for, in all.")]
+Workers = Annotated[str | None, typer.Option(metavar="N", help="Rollout actors; 0 runs without Ray.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+@app.command()
+def train(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="TASK [KEY=VALUE ...]", help="Such as drones/flock env.start=random."),
+    ] = None,
+    algo: Annotated[str | None, typer.Option(metavar="A", help="mat+major (the default) or mat.")] = None,
+    preset: Annotated[str | None, typer.Option(metavar="P", help="fast (the default) or paper.")] = None,
+    config: Annotated[str | None, typer.Option(metavar="FILE", help="Settings in YAML.")] = None,
+    out: Annotated[str | None, typer.Option(metavar="DIR", help="The run folder.")] = None,
+    seed: Annotated[str | None, typer.Option(metavar="N", help="The random seed.")] = None,
+    steps: Steps = None,
+    workers: Workers = None,
+) -> None:
+    """Train on a task. Repeating the command with the same --out goes on with its run."""
+    words = words or []
+    task = words.pop(0) if words and "=" not in words[0] else None
+    settings = _settings(words, algo=algo, preset=preset, seed=seed, steps=steps, workers=workers)
+    api.start(task, config, out, settings, BEGAN)
+
+
+@app.command()
+def resume(
+    folder: Folder,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE ...]", help="device or tracking.")
+    ] = None,
+    steps: Steps = None,
+    workers: Workers = None,
+) -> None:
+    """Go on with a run, or extend a finished one."""
+    api.go_on(folder, _settings(words, steps=steps, workers=workers), BEGAN)
+
+
+@app.command()
+def status(folder: Folder, as_json: AsJson = False) -> None:
+    """Show a run's state and its newest checkpoint."""
+    result = api.status(folder)
+    lines = (f"{key + ':':16}{value}" for key, value in result.items() if value is not None)
+    print(json.dumps(result) if as_json else "\n".join(lines))
+
+
+@app.command("eval")
+def evaluate(
+    folder: Folder,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[env.KEY=VALUE ...]", help="Changes to the task.")
+    ] = None,
+    episodes: Annotated[int | None, typer.Option(metavar="N", help="Episodes to play.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Fixes the episodes and the actions.")] = 0,
+    greedy: Annotated[bool, typer.Option("--greedy", help="Take the likeliest actions.")] = False,
+    best: Annotated[bool, typer.Option("--best", help="Use the best checkpoint, not the newest.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Score a run's policy."""
+    from majorrl.runs.display import describe_evaluation
+
+    env = {}
+    for key, value in _settings(words).items():
+        if not key.startswith("env."):
+            raise InputError(f"eval takes only env.KEY=VALUE settings, not {key!r}.")
+        env[key.removeprefix("env.")] = value
+    result = api.evaluate(folder, episodes=episodes, seed=seed, greedy=greedy, best=best, env=env)
+    print(json.dumps(result) if as_json else describe_evaluation(result))
+
+
+@app.command("list")
+def catalogue(as_json: AsJson = False) -> None:
+    """List the tasks, algorithms and presets."""
+    result = api.catalogue()
+    if as_json:
+        print(json.dumps(result))
+        return
+    print("Tasks, with their options' defaults:")
+    for name, task in result["tasks"].items():
+        options = " ".join(f"env.{key}={value}" for key, value in task["options"].items())
+        print(f"  {name:24}{task['summary']}\n  {'':24}{options}")
+    print(f"Algorithms: {', '.join(result['algorithms'])}\nPresets: {', '.join(result['presets'])}")
+
+
+def main() -> None:
+    logging.getLogger("majorrl").addHandler(logging.StreamHandler())
+    try:
+        app(prog_name="majorrl")
+    except (InputError, RunError, PermissionError) as error:
+        print(f"majorrl: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, RunError) else 2)
+
+
+def _settings(words: list[str] | None, **options: str | None) -> dict[str, Any]:
+    from majorrl.config.text import parse_words
+
+    return parse_words(
+        [*(words or []), *(f"{key}={text}" for key, text in options.items() if text is not None)]
+    )

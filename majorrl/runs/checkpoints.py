@@ -1,0 +1,142 @@
+"""Checkpoints: immutable blobs named by their hashes, and a manifest that is written last."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from pydantic import TypeAdapter
+
+from majorrl.errors import InputError, RunError
+from majorrl.runs.files import PARTIAL, write_json, write_whole
+from majorrl.snapshot import Progress, Snapshot
+from majorrl_envs.spec import Spec
+
+KEPT = 3
+
+log = logging.getLogger("majorrl")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    progress: Progress
+    spec: Spec
+    blobs: dict[str, str]  # each group's SHA-256
+
+
+MANIFEST = TypeAdapter(Manifest)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    manifest: Manifest
+    snapshot: Snapshot
+
+
+class DamagedError(Exception):
+    pass
+
+
+class Checkpoints:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def save(self, snapshot: Snapshot, spec: Spec) -> None:
+        """Write and read back a checkpoint. Only then remove those that are no longer needed."""
+        (self.path / "blobs").mkdir(parents=True, exist_ok=True)
+        blobs = {}
+        for group, arrays in snapshot.state.items():
+            # safetensors writes an array's memory as it lies.
+            data = safetensors.numpy.save({name: np.asarray(a, order="C") for name, a in arrays.items()})
+            blobs[group] = _sha256(data)
+            write_whole(self._blob(blobs[group]), data)
+        content = MANIFEST.dump_python(Manifest(snapshot.progress, spec, blobs), mode="json")
+        path = self.path / f"{snapshot.progress.steps:012}.json"
+        write_json(path, content | {"sha256": _sha256(json.dumps(content, sort_keys=True).encode())})
+        try:
+            self._load(path)
+        except DamagedError as error:
+            raise RunError(f"The disk did not keep checkpoint {path}: {error}.") from None
+        self._prune(path)
+
+    def load(self, best: bool = False) -> Checkpoint | None:
+        """The newest whole checkpoint, or the best. None if there has never been one."""
+        paths = self._manifests()
+        if best:
+            paths.sort(key=self._score)
+        for path in reversed(paths):
+            try:
+                return self._load(path)
+            except DamagedError as error:
+                if not path.exists():  # a live writer has just replaced it
+                    return self.load(best)
+                log.warning("Passing over the damaged checkpoint %s: %s.", path, error)
+        if paths:
+            raise InputError(f"Every checkpoint in {self.path} is damaged. Restore one, or start a new run.")
+        return None
+
+    def _prune(self, newest: Path) -> None:
+        # Any manifest past the one just written was passed over as damaged.
+        whole = {path: manifest for path, manifest in self._whole() if path <= newest}
+        kept = {*list(whole)[-KEPT:], max(reversed(whole), key=self._score)}
+        for path in {*self._manifests(), *self.path.glob(f"*{PARTIAL}")} - kept:
+            path.unlink()
+        needed = {self._blob(digest) for path in kept for digest in whole[path].blobs.values()}
+        for blob in set((self.path / "blobs").iterdir()) - needed:
+            blob.unlink()
+
+    def _whole(self) -> Iterator[tuple[Path, Manifest]]:
+        for path in self._manifests():
+            try:
+                manifest = _read_manifest(path)
+                for group, digest in manifest.blobs.items():
+                    self._read_blob(group, digest)
+            except DamagedError:
+                continue
+            yield path, manifest
+
+    def _score(self, path: Path) -> float:
+        try:
+            score = _read_manifest(path).progress.score
+        except DamagedError:
+            score = None
+        return -np.inf if score is None else score
+
+    def _load(self, path: Path) -> Checkpoint:
+        manifest = _read_manifest(path)
+        state = {name: safetensors.numpy.load(self._read_blob(name, d)) for name, d in manifest.blobs.items()}
+        return Checkpoint(manifest, Snapshot(manifest.progress, state))
+
+    def _read_blob(self, group: str, digest: str) -> bytes:
+        try:
+            data = self._blob(digest).read_bytes()
+        except FileNotFoundError:
+            raise DamagedError(f"its {group} blob is missing") from None
+        if _sha256(data) != digest:
+            raise DamagedError(f"its {group} blob does not match its hash")
+        return data
+
+    def _manifests(self) -> list[Path]:
+        """Oldest first."""
+        return sorted(path for path in self.path.glob("*.json") if path.stem.isdigit())
+
+    def _blob(self, digest: str) -> Path:
+        return self.path / "blobs" / f"{digest}.safetensors"
+
+
+def _read_manifest(path: Path) -> Manifest:
+    try:
+        content = dict(json.loads(path.read_bytes()))
+        if content.pop("sha256", None) == _sha256(json.dumps(content, sort_keys=True).encode()):
+            return MANIFEST.validate_python(content)
+    except (FileNotFoundError, TypeError, ValueError):
+        pass
+    raise DamagedError("its manifest is unreadable or does not match its hash")
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

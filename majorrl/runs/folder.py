@@ -1,0 +1,90 @@
+"""The run folder, as any reader sees it."""
+
+import json
+import os
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from majorrl.config.resolve import validate
+from majorrl.config.schema import Config
+from majorrl.config.text import read_settings
+from majorrl.errors import InputError
+from majorrl.runs.checkpoints import Checkpoint, Checkpoints
+from majorrl.runs.lease import is_held
+
+FORMAT = 1
+
+Ending = Literal["finished", "interrupted", "failed"]
+
+
+@dataclass(frozen=True)
+class Record:
+    """run.json. While a writer lives it says "interrupted", which is what the writer's death makes true."""
+
+    format: int
+    id: str
+    state: Ending = "interrupted"
+    error: str | None = None
+
+
+def home() -> Path:
+    return Path(os.environ.get("MAJORRL_HOME") or "~/majorrl_runs").expanduser().absolute()
+
+
+def fresh_path(config: Config) -> Path:
+    name = f"{config.task}-{config.algo}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+    return home() / name.replace("/", "-")
+
+
+class RunFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self.record_file = self.path / "run.json"
+        self.config_file = self.path / "config.yaml"
+        self.metrics_file = self.path / "metrics.jsonl"
+        self.checkpoints = Checkpoints(self.path / "checkpoints")
+
+    def record(self) -> Record:
+        if not self.record_file.is_file():
+            cause = "it has no run.json" if self.path.exists() else "it does not exist"
+            raise InputError(f"{self.path} is not a run folder: {cause}.")
+        try:
+            content = json.loads(self.record_file.read_bytes())
+            newer = content["format"] > FORMAT
+            record = None if newer else TypeAdapter(Record).validate_python(content)
+        except (KeyError, TypeError, ValueError):
+            raise InputError(f"{self.record_file} is damaged, or was not written by majorrl.") from None
+        if record is None:
+            raise InputError(f"{self.path} has format {content['format']}, from a later majorrl. Upgrade it.")
+        return record
+
+    def config(self) -> Config:
+        self.record()
+        return validate(read_settings(self.config_file))
+
+    def checkpoint(self, best: bool = False) -> Checkpoint:
+        if checkpoint := self.checkpoints.load(best):
+            return checkpoint
+        raise InputError(f"{self.path} has no checkpoint yet. `majorrl resume` trains it.")
+
+    def status(self) -> dict[str, Any]:
+        config = self.config()
+        # The lease first: a writer records its ending before it lets go.
+        running, record, checkpoint = is_held(self.path), self.record(), self.checkpoints.load()
+        progress = checkpoint.manifest.progress if checkpoint else None
+        return {
+            "state": "running" if running else record.state,
+            "task": config.task,
+            "algo": config.algo,
+            "steps": progress.steps if progress else 0,
+            "target_steps": config.steps,
+            "seconds": progress.seconds if progress else 0.0,
+            "return": progress.score if progress else None,
+            "weights_sha256": checkpoint.manifest.blobs["policy"] if checkpoint else None,
+            "error": record.error,
+        }

@@ -1,0 +1,61 @@
+"""The run loop."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from majorrl.config.schema import Config
+from majorrl.runs.signals import Signals
+from majorrl.runs.writer import RunWriter
+from majorrl.runtime.base import Runtime
+from majorrl.snapshot import Metrics, Progress, Snapshot
+
+RECENT_EPISODES = 100  # a checkpoint's score is their mean return
+
+
+def run_loop(
+    config: Config,
+    runtime: Runtime,
+    writer: RunWriter,
+    signals: Signals,
+    began: float,
+    show: Callable[[Progress, Metrics], None],
+) -> None:
+    """Train until `config.steps`. `began` is when the command began, by `time.monotonic`."""
+    progress = writer.latest.progress if writer.latest else Progress()
+    began -= progress.seconds
+    with signals.interruptible():
+        state = runtime.start(writer.latest.state if writer.latest else None, progress.iteration)
+    if writer.latest is None:
+        writer.latest = Snapshot(progress, state)
+        writer.checkpoint()
+
+    mark, saving = time.monotonic(), 0.0
+    runtime.collect(state.get("lagged", state["policy"]), progress.iteration)
+    for iteration in range(progress.iteration, config.iterations):
+        more = iteration + 1 < config.iterations
+        with signals.interruptible():
+            if more and config.lag == 1:
+                runtime.collect(state["policy"], iteration + 1)
+            outcome = runtime.learn(iteration)
+            if more and config.lag == 0:
+                runtime.collect(outcome.state["policy"], iteration + 1)
+        state = outcome.state | ({"lagged": state["policy"]} if config.lag else {})
+
+        now, returns = time.monotonic(), outcome.episode_returns
+        recent = (*progress.recent_returns, *returns)[-RECENT_EPISODES:]
+        progress = Progress(iteration + 1, progress.steps + config.batch, now - began, recent)
+        row: Metrics = {
+            "steps": progress.steps,
+            "seconds": progress.seconds,
+            "return": float(np.mean(returns)) if returns else None,
+            "episodes": len(returns),
+            "steps_per_second": config.batch / (now - mark),
+            **outcome.metrics,
+            "time/save": saving,
+        }
+        writer.append(Snapshot(progress, state), row)
+        writer.checkpoint_if_due()
+        mark, saving = now, time.monotonic() - now
+        show(progress, row)

@@ -1,0 +1,125 @@
+"""The one process that may change a run folder."""
+
+import json
+import os
+import time
+import uuid
+from contextlib import ExitStack, closing, suppress
+from dataclasses import asdict, replace
+
+from majorrl.config.resolve import conflicts, flatten
+from majorrl.config.schema import Config
+from majorrl.config.text import to_yaml
+from majorrl.errors import InputError
+from majorrl.runs.files import write_json, write_whole
+from majorrl.runs.folder import FORMAT, Ending, Record, RunFolder, home
+from majorrl.runs.lease import Lease
+from majorrl.runs.tracking import Tracker
+from majorrl.snapshot import Metrics, Snapshot
+from majorrl_envs.spec import Spec
+
+CHECKPOINT_SHARE = 0.05  # of the run's time, at most
+TRACKER_WAIT = {"finished": 30.0, "failed": 10.0, "interrupted": 0.5}
+
+
+class RunWriter:
+    """Claims a folder for a new or continued run, until `cleanup`. `latest` is where the run stands."""
+
+    def __init__(self, folder: RunFolder, config: Config, spec: Spec, cleanup: ExitStack) -> None:
+        self.folder, self.config, self.spec = folder, config, spec
+        _check_place(folder)
+        folder.path.mkdir(parents=True, exist_ok=True)
+        self.lease = cleanup.enter_context(closing(Lease(folder.path)))
+        self.record = folder.record() if folder.record_file.exists() else Record(FORMAT, uuid.uuid4().hex)
+        if folder.config_file.exists() and (differences := conflicts(folder.config(), config)):
+            raise InputError(
+                f"{folder.path} holds a different run: its {'; '.join(differences[:5])}. Choose another --out."
+            )
+        checkpoint = folder.checkpoints.load()
+        if checkpoint is None and folder.metrics_file.exists() and self.record.state == "finished":
+            raise InputError(
+                f"{folder.path} has lost its checkpoints. Restore them, or choose another --out."
+            )
+        self.latest = self.saved = checkpoint.snapshot if checkpoint else None
+
+        write_json(folder.record_file, asdict(replace(self.record, state="interrupted", error=None)))
+        write_whole(folder.config_file, to_yaml(config.model_dump()).encode())
+        self.metrics = cleanup.enter_context(folder.metrics_file.open("a+b", buffering=0))
+        self._forget_rows_after(self.steps)
+        self.next_checkpoint = time.monotonic() + config.checkpoint_seconds
+        self.tracker = self._track() if config.tracking else None
+
+    @property
+    def steps(self) -> int:
+        """Of the newest checkpoint."""
+        return self.saved.progress.steps if self.saved else 0
+
+    def append(self, snapshot: Snapshot, row: Metrics) -> None:
+        """Record a finished iteration."""
+        self.lease.check()
+        line = memoryview(json.dumps(row, allow_nan=False).encode() + b"\n")
+        while line:  # a disk that is filling up takes part of a write
+            line = line[self.metrics.write(line) :]
+        self.latest = snapshot
+
+    def checkpoint_if_due(self) -> None:
+        started = time.monotonic()
+        if started >= self.next_checkpoint:
+            self.checkpoint()
+            affordable = (
+                (time.monotonic() - started) / CHECKPOINT_SHARE if self.config.checkpoint_seconds else 0
+            )
+            self.next_checkpoint = started + max(self.config.checkpoint_seconds, affordable)
+
+    def checkpoint(self) -> None:
+        if self.latest is None or self.latest is self.saved:
+            return
+        self.lease.check()
+        os.fsync(self.metrics.fileno())
+        self.folder.checkpoints.save(self.latest, self.spec)
+        self.saved = self.latest
+        if self.tracker:
+            self.tracker.publish(self.steps)
+
+    def end(self, state: Ending, error: str | None = None) -> None:
+        with suppress(OSError):  # on a full disk the record stays "interrupted", and the run resumes
+            if self.lease.is_ours():
+                write_json(self.folder.record_file, asdict(replace(self.record, state=state, error=error)))
+        if self.tracker:
+            self.tracker.close(state, TRACKER_WAIT[state])
+
+    def _forget_rows_after(self, steps: int) -> None:
+        """Rows past the checkpoint will be written again, as will a half-written one."""
+        end = length = 0
+        with self.folder.metrics_file.open("rb") as lines:
+            for line in lines:
+                length += len(line)
+                with suppress(KeyError, TypeError, ValueError):
+                    if line.endswith(b"\n") and json.loads(line)["steps"] <= steps:
+                        end = length
+        self.metrics.truncate(end)
+
+    def _track(self) -> Tracker:
+        tracker = Tracker(
+            run_id=self.record.id,
+            name=self.folder.path.name,
+            experiment=self.config.task,
+            params=flatten(self.config.model_dump()),
+            metrics_file=self.folder.metrics_file,
+            home=home(),
+        )
+        tracker.publish(self.steps)
+        return tracker
+
+
+def _check_place(folder: RunFolder) -> None:
+    if "/runtime_resources/" in str(folder.path.resolve()):
+        raise InputError(
+            f"{folder.path} is inside Ray's temporary job folder, which is deleted. Give --out an absolute path."
+        )
+    if folder.path.exists() and not folder.path.is_dir():
+        raise InputError(f"{folder.path} is a file, not a folder. Choose another --out.")
+    if not folder.record_file.exists():
+        for path in (folder.config_file, folder.metrics_file, folder.checkpoints.path):
+            if path.exists():
+                raise InputError(f"{folder.path} is not a run, yet holds {path.name}. Choose another --out.")

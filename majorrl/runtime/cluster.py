@@ -1,0 +1,66 @@
+"""Finds the Ray cluster to use, or embeds a private one."""
+
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from unittest.mock import patch
+
+import ray
+from ray._private import node, ray_constants, utils
+from ray._raylet import AuthenticationTokenLoader
+
+from majorrl.errors import RunError
+from majorrl.machine import usable_cores
+
+PRIVATE = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: listen on loopback only
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AUTH_MODE": "token",
+}
+LONGEST_TEMP_FOLDER = 20  # Ray adds some 80 bytes to make a socket's path, which may not pass 103
+
+
+@contextmanager
+def connected(store_bytes: int) -> Iterator[None]:
+    """The caller's own connection, else the cluster at RAY_ADDRESS (which jobs set), else an embedded one."""
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            address = os.environ.get("RAY_ADDRESS") or "local"
+            options = _embed(stack, store_bytes) if address == "local" else {}
+            # Ray would replace the handler that saves a checkpoint with one that only exits.
+            stack.enter_context(patch.object(utils, "set_sigterm_handler"))
+            stack.callback(ray.shutdown)
+            try:
+                ray.init(address, logging_level=logging.ERROR, **options)
+            except (OSError, ValueError) as error:
+                raise RunError(f"Could not start Ray at address {address!r}: {error}") from error
+        yield
+
+
+def _embed(stack: ExitStack, store_bytes: int) -> dict[str, Any]:
+    """Prepare a cluster that talks to nobody and leaves nothing behind. Returns `ray.init`'s options."""
+    # A token of its own, as Ray would otherwise write one into the user's home.
+    tokens = AuthenticationTokenLoader.instance()
+    stack.callback(tokens.reset_cache)
+    stack.enter_context(patch.dict(os.environ, PRIVATE, RAY_AUTH_TOKEN=secrets.token_hex(32)))
+    tokens.reset_cache()
+    stack.enter_context(
+        patch.multiple(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False)
+    )
+    # No option stops the API server from asking cloud metadata services who hosts it, so it never starts.
+    # Neither does the autoscaler's monitor. If Ray renames either, the patch raises before Ray starts.
+    stack.enter_context(patch.object(node.Node, "start_api_server"))
+    stack.enter_context(patch.object(node.Node, "start_monitor"))
+    parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    parent = parent if len(os.fsencode(parent)) <= LONGEST_TEMP_FOLDER else "/tmp"
+    folder = tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True)
+    return {
+        "num_cpus": usable_cores(),
+        "object_store_memory": store_bytes,
+        "include_dashboard": False,
+        "_temp_dir": stack.enter_context(folder),
+    }

@@ -1,0 +1,92 @@
+"""Rollout actors and a learner actor on a Ray cluster."""
+
+import logging
+import math
+from contextlib import ExitStack
+from itertools import pairwise
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from majorrl.config.schema import Config
+from majorrl.errors import InputError, RunError
+from majorrl.runtime.actors import CentralLearner, RolloutWorker
+from majorrl.runtime.base import Outcome
+from majorrl.sizing import check_memory, worker_count
+from majorrl.snapshot import Arrays, State
+from majorrl_envs.task import Task
+
+PATIENCE_SECONDS = 60
+
+log = logging.getLogger("majorrl")
+
+
+class RayRuntime:
+    """Ray must be connected. The actors end with `cleanup`."""
+
+    def __init__(self, task: Task, config: Config, cleanup: ExitStack) -> None:
+        self.task, self.config, self.cleanup = task, config, cleanup
+        self.rollouts: dict[int, list[ray.ObjectRef[Any]]] = {}
+        self.has_gpu = ray.cluster_resources().get("GPU", 0) >= 1
+        if config.device == "cuda" and not self.has_gpu:
+            raise InputError("device=cuda, but the cluster has no GPU. Use device=cpu or device=auto.")
+        offers = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        largest = max(offer.get("memory", 0) + offer.get("object_store_memory", 0) for offer in offers)
+        check_memory(task.spec(), config, int(largest), workers_beside=0)
+
+    def start(self, state: State | None, iteration: int) -> State:
+        task, config = self.task, self.config
+        cpus = ray.cluster_resources().get("CPU", 0)
+        count = worker_count(config, int(cpus))
+        # The roles take turns, so they may share CPUs. Powers of two fit any nodes without a remainder.
+        self.cpu_share = min(1.0, 2.0 ** math.floor(math.log2(max(cpus, 1) / (count + 1))))
+        bounds = [config.envs * worker // count for worker in range(count + 1)]
+
+        self.learner = self._create(CentralLearner, gpus=int(self.has_gpu and config.device != "cpu"))
+        self.workers = [self._create(RolloutWorker, range(*pair)) for pair in pairwise(bounds)]
+        rollout = ray.put((state or {}).get("rollout"))
+        starting = [self.learner.start.remote(task, config, state)]
+        starting += [worker.start.remote(task, config, rollout, iteration) for worker in self.workers]
+        needs = f"{self.cpu_share * (count + 1):g} free CPUs"
+        fresh: State = _gather(starting, f"the actors to start, for which the cluster must have {needs}")[0]
+        return state or fresh
+
+    def collect(self, weights: Arrays, iteration: int) -> None:
+        stored = ray.put(weights)
+        self.rollouts[iteration] = [worker.collect.remote(stored, iteration) for worker in self.workers]
+
+    def learn(self, iteration: int) -> Outcome:
+        # Rollouts go straight from the workers to the learner; a worker's error comes along with them.
+        learning = self.learner.learn.remote(iteration, *self.rollouts.pop(iteration))
+        outcome: Outcome = _gather([learning], f"iteration {iteration + 1}")[0]
+        # Out of Ray's store, which may be gone by the time that this is saved.
+        state = {
+            group: {k: array.copy() for k, array in part.items()} for group, part in outcome.state.items()
+        }
+        return Outcome(state, outcome.metrics, outcome.episode_returns)
+
+    def _create(self, shell: type, *arguments: Any, gpus: int = 0) -> Any:
+        actor = ray.remote(shell).options(num_cpus=self.cpu_share, num_gpus=gpus).remote(*arguments)
+        self.cleanup.callback(ray.kill, actor)
+        return actor
+
+
+def _gather(calls: list["ray.ObjectRef[Any]"], awaited: str) -> list[Any]:
+    """The results, or the first error in the form that it would have had without Ray."""
+    results, pending, waited = {}, calls, 0
+    try:
+        while pending:
+            done, pending = ray.wait(pending, timeout=PATIENCE_SECONDS)
+            results.update(zip(done, ray.get(done), strict=True))
+            if not done:
+                waited += PATIENCE_SECONDS
+                log.warning("Still waiting, after %d s, for %s.", waited, awaited)
+    except RayTaskError as error:
+        if isinstance(error.cause, InputError | RunError):
+            raise error.cause from None
+        raise
+    except RayError as error:
+        lines = str(error).strip().splitlines()
+        raise RunError(f"Ray lost a process ({type(error).__name__}): {lines[0]} {lines[-1]}") from error
+    return [results[call] for call in calls]

@@ -1,0 +1,54 @@
+"""How many workers and how much memory a config needs."""
+
+import math
+
+import numpy as np
+
+from majorrl.config.schema import Config
+from majorrl.errors import InputError
+from majorrl_envs.spec import Spec
+
+ENVS_A_WORKER = 8  # with fewer, a worker's time goes to Python and not to its batch
+PROCESS_BYTES = 350 << 20  # Python, torch and numba, loaded
+
+
+def worker_count(config: Config, cpus: int) -> int:
+    if config.workers is not None:
+        return config.workers
+    return max(1, min(cpus, config.envs // ENVS_A_WORKER))
+
+
+def rollout_bytes(spec: Spec, config: Config) -> int:
+    seen = sum(math.prod(part.shape) * np.dtype(part.dtype).itemsize for part in spec.observations.values())
+    recorded = 8 * (len(spec.choices) + spec.continuous) + sum(spec.choices) + 32
+    step = len(spec.agents) * (seen + recorded) + 4 * spec.state_size + 64
+    return (config.horizon + 2) * config.envs * step
+
+
+def model_bytes(config: Config) -> int:
+    """Roughly, the weights with their targets and Adam's moments."""
+    width = config.model.width
+    parameters = (16 * config.model.blocks + 12) * width**2 + 4 * width * config.major.hidden + 200_000
+    return 4 * 4 * parameters
+
+
+def store_bytes(spec: Spec, config: Config) -> int:
+    """Ray's store holds the rollouts in flight and a few states. A small store keeps its pages warm."""
+    return (2 + config.lag) * rollout_bytes(spec, config) + 4 * model_bytes(config) + (100 << 20)
+
+
+def check_memory(spec: Spec, config: Config, available: int, workers_beside: int) -> None:
+    """`workers_beside` counts the rollout workers on the learner's machine."""
+    processes = 1 + workers_beside
+    needs = {
+        # At the collectors, on the way and at the learner.
+        f"envs={config.envs} or horizon={config.horizon}": (3 + config.lag) * rollout_bytes(spec, config),
+        f"model.width={config.model.width}": (3 + processes // 4) * model_bytes(config),
+        f"workers={workers_beside}": processes * PROCESS_BYTES,
+    }
+    total = sum(needs.values())
+    if total > available:
+        raise InputError(
+            f"This run needs about {total / 1e9:,.1f} GB of memory and there are {available / 1e9:,.1f} GB. "
+            f"Lower {max(needs, key=needs.__getitem__)}."
+        )
