@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,16 +14,19 @@ from majorrl.snapshot import Arrays
 from majorrl_envs.spec import Spec
 from majorrl_policies.actions import ActionDistribution
 from majorrl_policies.encoders import ObservationEncoder
+from majorrl_policies.images import ConvolutionalEncoder, ThumbnailEncoder
 from majorrl_policies.mat import MAT
 
 CPU = torch.device("cpu")
+IMAGE_ENCODERS = {"cnn": ConvolutionalEncoder, "thumbnail": ThumbnailEncoder}
 
 
 def build_policy(spec: Spec, config: Config, device: torch.device = CPU) -> MAT:
     shapes = {name: part.shape for name, part in spec.observations.items()}
     model = config.model
-    observer = ObservationEncoder(shapes, len(spec.agents), model.width, _image_dtype(config, device))
-    distribution = ActionDistribution(spec.choices, spec.continuous)
+    images = partial(IMAGE_ENCODERS[model.images], width=model.width, dtype=_image_dtype(config, device))
+    observer = ObservationEncoder(shapes, len(spec.agents), model.width, images)
+    distribution = ActionDistribution(spec.choices, spec.continuous, model.max_deviation)
     used_slots = torch.from_numpy(spec.used_slots)
     return MAT(observer, distribution, used_slots, model.width, model.heads, model.blocks).to(device)
 

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float, Int, Shaped
 from majorrl_envs.spec import Spec
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class View:
     """What the agents of a batch of environments can see and do at one moment.
 
@@ -26,7 +26,7 @@ class View:
     info: dict[str, Shaped[np.ndarray, "env agent ..."]] = field(default_factory=dict)  # never learned from
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Transition:
     """The result of one step. An environment whose episode ended has already begun its next."""
 

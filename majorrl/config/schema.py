@@ -26,6 +26,8 @@ class ModelConfig(Section):
     width: int = Field(64, ge=2, le=2048, description="Width of every token")
     blocks: int = Field(1, ge=1, le=16, description="Blocks in the encoder, and in the decoder")
     heads: int = Field(1, ge=1, description="Attention heads")
+    images: Literal["cnn", "thumbnail"] = Field("cnn", description="The encoder of images")
+    max_deviation: float = Field(0.5, gt=0, description="Bound on the noise of continuous actions")
 
 
 class MajorConfig(Section):
@@ -34,6 +36,7 @@ class MajorConfig(Section):
     weight: float = Field(1.0, ge=0, description="Lambda, the loss's weight")
     tau: float = Field(0.05, ge=0, le=1, description="How far the targets move at each update")
     batch: int = Field(128, ge=1, description="Windows in an update, if the rollout has so many")
+    centre: bool = Field(False, description="Whether targets lose each agent's mean, against collapse")
     hidden: int = Field(512, ge=1, le=16384, description="Hidden units of the projector and the predictor")
 
 
@@ -53,6 +56,8 @@ class Config(Section):
     epochs: int = Field(3, ge=1, description="Passes over each rollout")
     minibatches: int = Field(8, ge=1, description="Updates in each pass")
     lr: float = Field(5e-4, gt=0, description="Adam's learning rate")
+    lr_decay_steps: int | None = Field(None, ge=1, description="Steps over which lr falls to a twentieth")
+    reward_clip: float | None = Field(None, gt=0, description="Bound on a tick's reward, in learning only")
     gamma: float = Field(0.99, ge=0, le=1, description="Discount for each step")
     gae_lambda: float = Field(0.95, ge=0, le=1, description="Lambda of the advantage estimate")
     clip: float = Field(0.2, gt=0, description="PPO's clip, for ratios and for scaled values")
@@ -68,7 +73,7 @@ class Config(Section):
     )
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where the learner computes")
     precision: Literal["auto", "float32"] = Field(
-        "auto", description="auto runs convolutions in bfloat16 where the hardware has it"
+        "auto", description="auto encodes images in bfloat16 where the hardware has it"
     )
     tracking: bool = Field(True, description="Whether metrics go to MLflow too")
     checkpoint_seconds: float = Field(

@@ -54,8 +54,9 @@ def prepare(trajectory: Trajectory, policy: MAT, config: Config) -> Batch:
     views, ended = trajectory.views, trajectory.ended
     values = team_mean(trajectory.values, views.present[:-1])
     last, final = _team_values(policy, select(views, -1)), _team_values(policy, trajectory.finals)
+    bound = config.action_repeat * (config.reward_clip or np.inf)
     advantages = generalised_advantages(
-        team_mean(trajectory.rewards, views.present[:-1]),
+        team_mean(trajectory.rewards, views.present[:-1]).clip(-bound, bound),
         values,
         following_values(values, last, final, ended, trajectory.truncated),
         ended,

@@ -21,6 +21,8 @@ from majorrl.seeds import Stream, draw_seed, generator
 from majorrl.snapshot import State
 from majorrl_envs.spec import Spec
 
+FINAL_LR_SHARE = 0.05
+
 
 class Learner:
     def __init__(self, spec: Spec, config: Config, threads: int = 1) -> None:
@@ -45,6 +47,9 @@ class Learner:
         random = generator(config.seed, Stream.MINIBATCHES, iteration)
         batch = prepare(trajectory, self.policy, config)
         self.policy.value_scale.update(batch.targets)
+
+        decayed = min(1.0, iteration * config.batch / (config.lr_decay_steps or np.inf))
+        self.optimizer.lr = config.lr * (1 - (1 - FINAL_LR_SHARE) * decayed)
 
         history = defaultdict(list)
         first_update = iteration * config.epochs * config.minibatches

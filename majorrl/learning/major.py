@@ -103,7 +103,7 @@ class Major(AuxiliaryLoss):
 
     def _windows(self, batch: Batch, starts: Rows) -> np.ndarray:
         """For each start, its row and those of the `horizon` views after it."""
-        return starts[:, None] + batch.envs * np.arange(self.settings.horizon + 1)
+        return np.add.outer(starts, batch.envs * np.arange(self.settings.horizon + 1))
 
     @torch.no_grad()
     def _targets(self, batch: Batch, rows: np.ndarray) -> Float[Tensor, "row horizon agent width"]:

@@ -11,7 +11,7 @@ from majorrl.snapshot import Arrays
 
 
 class Adam:
-    """torch's fused step, without `torch.optim.Optimizer`, which imports the compiler: a second of start-up."""
+    """torch's fused step, without `torch.optim.Optimizer`, whose import of the compiler costs a second."""
 
     def __init__(self, parameters: Mapping[str, nn.Parameter], lr: float) -> None:
         self.parameters = parameters

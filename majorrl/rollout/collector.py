@@ -18,7 +18,10 @@ SIMULATOR = "env."  # prefixes the simulator's arrays in the collector's state
 
 
 class Collector:
-    """Each environment has its own random streams, so its play does not depend on who else shares a worker."""
+    """Each environment has its own random streams, so its play does not depend on its worker."""
+
+    view: View
+    returns: np.ndarray  # of the episodes in flight
 
     def __init__(self, task: Task, config: Config, envs: range) -> None:
         self.config = config
@@ -72,8 +75,8 @@ class Collector:
             self._restart(iteration)
 
     def _restart(self, iteration: int) -> None:
-        self.view: View = self.env.reset(env_seeds(self.config.seed, Stream.EPISODES, self.envs, iteration))
-        self.returns: np.ndarray = np.zeros(len(self.envs))
+        self.view = self.env.reset(env_seeds(self.config.seed, Stream.EPISODES, self.envs, iteration))
+        self.returns = np.zeros(len(self.envs))
         check_view(self.view, self.spec)
 
 

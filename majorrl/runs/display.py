@@ -57,7 +57,8 @@ class Display:
         score = "-" if progress.score is None else f"{progress.score:.4g}"
         left = timedelta(seconds=min(round((self.total - progress.steps) / rate), 10**10))
         spent = ", ".join(f"{phase} {seconds:.1f} s" for phase, seconds in phases.items())
-        return f"{progress.steps:,}/{self.total:,} steps | return {score} | {rate:,.0f} steps/s | {left} left | {spent}"
+        steps = f"{progress.steps:,}/{self.total:,} steps"
+        return f"{steps} | return {score} | {rate:,.0f} steps/s | {left} left | {spent}"
 
 
 def describe_evaluation(evaluation: Mapping[str, Any]) -> str:

@@ -33,7 +33,7 @@ class RunWriter:
         self.record = folder.record() if folder.record_file.exists() else Record(FORMAT, uuid.uuid4().hex)
         if folder.config_file.exists() and (differences := conflicts(folder.config(), config)):
             raise InputError(
-                f"{folder.path} holds a different run: its {'; '.join(differences[:5])}. Choose another --out."
+                f"{folder.path} holds another run: its {'; '.join(differences[:5])}. Choose another --out."
             )
         checkpoint = folder.checkpoints.load()
         if checkpoint is None and folder.metrics_file.exists() and self.record.state == "finished":
@@ -115,7 +115,7 @@ class RunWriter:
 def _check_place(folder: RunFolder) -> None:
     if "/runtime_resources/" in str(folder.path.resolve()):
         raise InputError(
-            f"{folder.path} is inside Ray's temporary job folder, which is deleted. Give --out an absolute path."
+            f"{folder.path} is in Ray's temporary job folder and would be lost. Make --out absolute."
         )
     if folder.path.exists() and not folder.path.is_dir():
         raise InputError(f"{folder.path} is a file, not a folder. Choose another --out.")

@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import ray
 from ray._private import node, ray_constants, utils
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from majorrl.errors import RunError
 from majorrl.machine import usable_cores

@@ -31,7 +31,7 @@ class RayRuntime:
         self.has_gpu = ray.cluster_resources().get("GPU", 0) >= 1
         if config.device == "cuda" and not self.has_gpu:
             raise InputError("device=cuda, but the cluster has no GPU. Use device=cpu or device=auto.")
-        offers = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        offers = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
         largest = max(offer.get("memory", 0) + offer.get("object_store_memory", 0) for offer in offers)
         check_memory(task.spec(), config, int(largest), workers_beside=0)
 
@@ -67,14 +67,15 @@ class RayRuntime:
         return Outcome(state, outcome.metrics, outcome.episode_returns)
 
     def _create(self, shell: type, *arguments: Any, gpus: int = 0) -> Any:
-        actor = ray.remote(shell).options(num_cpus=self.cpu_share, num_gpus=gpus).remote(*arguments)
+        actor: Any = ray.remote(shell).options(num_cpus=self.cpu_share, num_gpus=gpus).remote(*arguments)
         self.cleanup.callback(ray.kill, actor)
         return actor
 
 
 def _gather(calls: list["ray.ObjectRef[Any]"], awaited: str) -> list[Any]:
     """The results, or the first error in the form that it would have had without Ray."""
-    results, pending, waited = {}, calls, 0
+    results: dict[ray.ObjectRef[Any], Any] = {}
+    pending, waited = calls, 0
     try:
         while pending:
             done, pending = ray.wait(pending, timeout=PATIENCE_SECONDS)

@@ -19,8 +19,9 @@ Mask = Bool[Tensor, "batch agent option"]
 class ActionDistribution(nn.Module):
     """Independent categoricals and Gaussians. Log-probabilities and entropies stay apart, slot by slot."""
 
-    def __init__(self, choices: tuple[int, ...], continuous: int) -> None:
+    def __init__(self, choices: tuple[int, ...], continuous: int, max_deviation: float) -> None:
         super().__init__()
+        self.max_deviation = max_deviation
         self.choices = choices
         self.options = sum(choices)
         self.size = self.options + continuous
@@ -28,7 +29,7 @@ class ActionDistribution(nn.Module):
 
     @property
     def deviation(self) -> Float[Tensor, "value"]:
-        return 0.5 * torch.sigmoid(self.spread)
+        return self.max_deviation * torch.sigmoid(self.spread)
 
     def sample(self, parameters: Parameters, mask: Mask, noise: Parameters) -> Actions:
         """Noise is Gumbel for options and standard normal for values. Zero noise gives the mode."""
@@ -57,4 +58,5 @@ class ActionDistribution(nn.Module):
 
     def _logits(self, parameters: Parameters, mask: Mask) -> Iterator[Tensor]:
         if self.choices:
-            yield from torch.where(mask, parameters[..., : self.options], FORBIDDEN).split(self.choices, 2)
+            logits = torch.where(mask, parameters[..., : self.options], FORBIDDEN)
+            yield from logits.split_with_sizes(self.choices, dim=2)

@@ -1,0 +1,103 @@
+"""Two encoders for camera images."""
+
+import math
+from abc import abstractmethod
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float, UInt8
+from torch import Tensor, nn
+
+from majorrl_policies.layers import BEFORE_ACTIVATION, linear
+from majorrl_policies.moments import RunningMoments
+
+Images = UInt8[Tensor, "image row column channel"]
+
+CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # DQN's: channels, kernel, stride
+SHRINK = 4
+THUMBNAIL_HIDDEN = 128
+
+
+class ImageEncoder(nn.Module):
+    """Runs `network` on an image's difference from the mean image, in `dtype`.
+
+    Frames of one scene are mostly alike. Left in, their common part drowns the rest, and little is learned.
+    """
+
+    def __init__(self, kept: tuple[int, ...], network: nn.Module, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.kept, self.network, self.dtype = kept, network, dtype
+        self.moments = RunningMoments(*kept)
+        self.moments.mean.fill_(128)
+        self.moments.variance.fill_(64**2)
+
+    @abstractmethod
+    def reduce(self, images: Images) -> Tensor:
+        """The pixels that the network reads, of shape `kept`."""
+
+    def forward(
+        self, images: UInt8[Tensor, "batch agent row column channel"]
+    ) -> Float[Tensor, "batch agent width"]:
+        # One scale for all pixels, as those of an empty sky never vary.
+        scale = (self.moments.variance.mean() + 1).rsqrt()
+        pixels = self.reduce(images.flatten(0, 1)).to(self.dtype)
+        pixels = pixels.sub_(self.moments.mean.to(self.dtype)).mul_(scale)
+        with torch.autocast(images.device.type, self.dtype, enabled=self.dtype != torch.float32):
+            features: Tensor = self.network(pixels)
+        return features.float().view(*images.shape[:2], -1)
+
+    def update(self, images: Images) -> None:
+        self.moments.update(self.reduce(images).float())
+
+
+class ConvolutionalEncoder(ImageEncoder):
+    """DQN's three convolutions, as in the MAJOR paper."""
+
+    def __init__(self, shape: tuple[int, ...], width: int, dtype: torch.dtype) -> None:
+        (cell_rows, rows), (cell_columns, columns) = _reach(shape[0]), _reach(shape[1])
+        if min(cell_rows, cell_columns) < 1:
+            raise ValueError(f"An image of shape {shape} is too small: each side needs 36 pixels.")
+        network = nn.Sequential(_ChannelsFirst())
+        inputs = shape[2]
+        for channels, kernel, stride in CONVOLUTIONS:
+            convolution = nn.Conv2d(inputs, channels, kernel, stride)
+            nn.init.orthogonal_(convolution.weight, BEFORE_ACTIVATION)
+            convolution.bias = nn.Parameter(torch.zeros(channels))
+            network.extend([convolution, nn.ReLU(inplace=True)])
+            inputs = channels
+        network.extend([nn.Flatten(), linear(inputs * cell_rows * cell_columns, width, gain=1.0)])
+        super().__init__((rows, columns, shape[2]), network, dtype)
+
+    def reduce(self, images: Images) -> Tensor:
+        # The last rows and columns never reach the output, and leaving them out saves a tenth of the work.
+        return images[:, : self.kept[0], : self.kept[1]]
+
+
+class ThumbnailEncoder(ImageEncoder):
+    """Two dense layers on the image at a quarter of its size."""
+
+    def __init__(self, shape: tuple[int, ...], width: int, dtype: torch.dtype) -> None:
+        kept = (math.ceil(shape[0] / SHRINK), math.ceil(shape[1] / SHRINK), shape[2])
+        hidden = linear(math.prod(kept), THUMBNAIL_HIDDEN, BEFORE_ACTIVATION)
+        network = nn.Sequential(nn.Flatten(), hidden, nn.ReLU(), linear(THUMBNAIL_HIDDEN, width, gain=1.0))
+        super().__init__(kept, network, dtype)
+
+    def reduce(self, images: Images) -> Tensor:
+        planes = (images if images.is_cpu else images.float()).permute(0, 3, 1, 2)  # only CPUs resize uint8
+        return F.interpolate(planes, self.kept[:2], mode="bilinear", antialias=True).permute(0, 2, 3, 1)
+
+
+class _ChannelsFirst(nn.Module):
+    def forward(self, pixels: Tensor) -> Tensor:
+        return pixels.permute(0, 3, 1, 2)
+
+
+def _reach(pixels: int) -> tuple[int, int]:
+    """Along one side of an image: the cells that the convolutions give, and the pixels that they read."""
+    cells = pixels
+    for _, kernel, stride in CONVOLUTIONS:
+        cells = (cells - kernel) // stride + 1
+    read = cells
+    for _, kernel, stride in reversed(CONVOLUTIONS):
+        read = (read - 1) * stride + kernel
+    return cells, read

@@ -1,0 +1,92 @@
+from pathlib import Path
+
+import pytest
+
+from majorrl.config.resolve import PRESETS, conflicts, flatten, resolve
+from majorrl.config.schema import Config
+from majorrl.config.text import parse_words, read_settings, to_yaml
+from majorrl.errors import InputError
+from majorrl_envs.errors import keys
+
+FLOCK = {"task": "drones/flock"}
+
+
+def test_later_layers_win_and_sections_merge():
+    file = {"preset": "paper", "lr": 0.1, "major": {"batch": 7, "horizon": 2}}
+    config = resolve(FLOCK, file, parse_words(["major.batch=9", "steps=1e6", "env.start=random", "gamma=5e-1"]))
+    assert (config.major.batch, config.major.horizon, config.lr, config.gamma) == (9, 2, 0.1, 0.5)
+    assert (config.steps, config.env["start"], config.env["drones"]) == (1_000_000, "random", 4)
+
+
+def test_the_paper_preset_is_the_papers_tables():
+    config = resolve(FLOCK, {"preset": "paper"})
+    assert (config.envs, config.horizon, config.epochs, config.minibatches) == (40, 100, 10, 40)
+    assert (config.lr, config.clip, config.gamma, config.entropy, config.max_grad_norm) == (5e-5, 0.05, 0.99, 0.001, 0.5)
+    assert (config.major.horizon, config.major.every, config.major.batch, config.major.tau) == (1, 1, 128, 0.05)
+    assert (config.action_repeat, config.model.images, config.major.centre, config.reward_clip) == (1, "cnn", False, None)
+
+
+@pytest.mark.parametrize("path", sorted(PRESETS.glob("*.yaml")), ids=lambda path: path.stem)
+def test_a_preset_holds_only_differences_and_never_changes_the_task(path):
+    defaults = flatten(Config(task="any").model_dump())
+    for family in read_settings(path).values():
+        assert all(defaults[key] != value for key, value in flatten(family).items())
+
+
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+def test_a_written_config_reads_back_equal(tmp_path, preset):
+    config = resolve(FLOCK, {"preset": preset, "env.follow": "y"})
+    (tmp_path / "config.yaml").write_text(to_yaml(config.model_dump()))
+    assert resolve(read_settings(tmp_path / "config.yaml")) == config
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path, encoding):
+    (tmp_path / "c.yaml").write_bytes("# réglages\r\nlr: 5e-4\r\nmajor:\r\n  batch: 3\r\n".encode(encoding))
+    assert read_settings(tmp_path / "c.yaml") == {"lr": 5e-4, "major": {"batch": 3}}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("lr: 1\nlr: 2\n", "line 2.*duplicate"), ("a:\n\tb: 1\n", "line 2"), ("lr=1\n", "key: value")],
+)
+def test_a_faulty_file_is_named(tmp_path, text, message):
+    (tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(InputError, match=f"c.yaml.*{message}"):
+        read_settings(tmp_path / "c.yaml")
+
+
+@pytest.mark.parametrize(
+    ("word", "message"),
+    [
+        ("task=drones/flok", "Did you mean 'drones/flock'"),
+        ("horizn=3", "Did you mean 'horizon'"),
+        ("major.bach=3", "Did you mean 'major.batch'"),
+        ("env.strat=random", "Did you mean 'env.start'"),
+        ("env.start=randm", "env.start='randm'.*'fixed' or 'random'"),
+        ("preset=../x", "'fast' or 'paper'"),
+        ("lr=.nan", "lr=nan.*finite"),
+        ("envs=2.5", "envs=2.5.*integer"),
+        ("envs=true", "envs=True"),
+        ("minibatches=99999", "more than envs x horizon"),
+        ("workers=999", "more than envs"),
+        ("model.heads=5", "must divide"),
+        ("major.horizon=999", "more than horizon"),
+        ("lr", "Expected KEY=VALUE"),
+    ],
+)
+def test_a_mistake_is_named(word, message):
+    with pytest.raises(InputError, match=message):
+        resolve(FLOCK, parse_words([word]))
+
+
+def test_only_steps_workers_device_and_tracking_may_change():
+    stored = resolve(FLOCK)
+    assert conflicts(stored, resolve(FLOCK, {"steps": 5, "workers": 1, "device": "cpu", "tracking": False})) == []
+    changed = resolve(FLOCK, {"seed": 1, "env.start": "random"})
+    assert conflicts(stored, changed) == ["seed is 0, not 1", "env.start is fixed, not random"]
+
+
+def test_the_manual_lists_every_key():
+    page = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
+    assert [key for key in keys(Config) if f"| `{key}` |" not in page] == []

@@ -1,0 +1,42 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from majorrl.learning.advantages import following_values, generalised_advantages, standardise
+
+
+def test_advantages_by_hand_through_a_true_end_and_a_time_limit():
+    # Both environments end at the second step: the first truly, the second by time, in a view worth 8.
+    rewards = np.array([[1.0, 1.0], [2.0, 2.0], [3.0, 3.0]])
+    values = np.array([[2.0, 2.0], [4.0, 4.0], [6.0, 6.0]])
+    ended = np.array([[False, False], [True, True], [False, False]])
+    truncated = ended & [False, True]
+    following = following_values(values, np.array([10.0, 10.0]), np.array([8.0]), ended, truncated)
+    # Errors: 1 + 4/2 - 2 = 1; then 2 - 4 = -2, or 2 + 8/2 - 4 = 2; then 3 + 10/2 - 6 = 2.
+    advantages = generalised_advantages(rewards, values, following, ended, gamma=0.5, gae_lambda=0.5)
+    assert advantages.tolist() == [[1 - 2 / 4, 1 + 2 / 4], [-2, 2], [2, 2]]
+
+
+def test_final_values_are_ordered_by_environment_then_time():
+    cut = np.array([[False, True], [True, True]])
+    following = following_values(np.zeros((2, 2)), np.zeros(2), np.array([1.0, 2.0, 3.0]), cut, cut)
+    assert following.tolist() == [[0, 2], [1, 3]]
+
+
+@given(st.integers(0, 10_000), st.floats(0, 1))
+def test_with_lambda_one_the_target_is_the_discounted_return(seed, gamma):
+    random = np.random.default_rng(seed)
+    rewards, values = random.normal(size=(2, 12, 1))
+    ended = random.random((12, 1)) < 0.3
+    following = following_values(values, np.array([5.0]), np.zeros(0), ended, np.zeros_like(ended))
+    targets = values + generalised_advantages(rewards, values, following, ended, gamma, 1.0)
+    for start in range(12):
+        end = next((time + 1 for time in range(start, 12) if ended[time, 0]), None)
+        future = [*rewards[start:end, 0], *([] if end else [5.0])]
+        assert np.isclose(targets[start, 0], sum(gamma**k * reward for k, reward in enumerate(future)))
+
+
+def test_standardising_counts_each_decision_once():
+    acting = np.array([[[True, True], [True, False], [True, False], [False, False]]])
+    standardised = standardise(np.array([[1.0, 3.0, 3.0, 100.0]]), acting)
+    np.testing.assert_allclose(standardised[0, :3], [-1, 1, 1], atol=1e-6)

@@ -1,0 +1,100 @@
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+
+from majorrl.errors import RunError
+from majorrl.learning.batch import prepare
+from majorrl.learning.objective import Objective
+from majorrl.rollout.trajectory import team_mean
+from majorrl_envs.drones.tasks import Flock
+from toys import Cues, configure, first_rollout, train
+
+
+def updated(task, config, change=lambda trajectory: None, threads=1):
+    learner, trajectory = first_rollout(task, config, threads)
+    change(trajectory)
+    return learner.update(trajectory, 0), learner.state_dict()
+
+
+@pytest.mark.parametrize("algo", ["mat", "mat+major"])
+def test_a_mixed_team_learns_with_masks_and_an_absent_agent(algo):
+    _, trajectory = train(Cues(), configure(algo=algo, steps=10_000, envs=16, gamma=0.5, lr=2e-3))
+    picker, mover = trajectory.rewards[..., :2].mean((0, 1))
+    # Chance gives 0.33 and 0.55; exploration noise keeps the mover under 0.8.
+    assert picker > 0.9
+    assert mover > 0.7
+
+
+@pytest.mark.parametrize(("time_limit", "expected"), [(True, 5.0), (False, (1 + 1.8 + 1) / 3)])
+def test_values_run_on_through_a_time_limit_but_not_a_true_end(time_limit, expected):
+    task = Cues(length=1, time_limit=time_limit, constant_reward=True)
+    _, trajectory = train(task, configure(algo="mat", steps=10_000, gamma=0.8, lr=2e-3))
+    assert team_mean(trajectory.values, trajectory.views.present[:-1]).mean() == pytest.approx(expected, abs=0.3)
+
+
+def test_an_absent_agent_changes_no_loss_weight_or_statistic():
+    def meddle(trajectory):
+        absent = ~trajectory.views.present
+        trajectory.views.observations["vector"][absent] = 7
+        for column in (trajectory.rewards, trajectory.values, trajectory.log_probs, trajectory.actions):
+            column[absent[:-1]] = 2
+
+    (metrics, state), (other_metrics, other_state) = updated(Cues(), configure()), updated(Cues(), configure(), meddle)
+    assert other_metrics == pytest.approx(metrics, abs=1e-4)
+    for name, array in state["policy"].items():
+        np.testing.assert_allclose(other_state["policy"][name], array, atol=1e-4)
+
+
+def test_the_first_update_starts_from_the_collectors_probabilities():
+    metrics, _ = updated(Flock(start="random"), configure(epochs=1, minibatches=1, precision="float32"))
+    assert metrics["policy/kl"] < 1e-9
+
+
+def test_parts_and_shared_frames_give_the_gradient_of_the_plain_loss():
+    config = configure(precision="float32", horizon=40, major={"batch": 200, "horizon": 2})
+    learner, trajectory = first_rollout(Flock(start="random"), config, threads=2)
+    batch, major, minibatch = prepare(trajectory, learner.policy, config), learner.losses["major"], np.arange(150)
+    assert len(np.unique(batch.first_seen)) < 0.6 * len(batch.first_seen)
+    windows = {"major": (major, major.choose(batch, minibatch, 0, np.random.default_rng(0)))}
+    objective = Objective(learner.policy, config, batch, minibatch, windows)
+    gradients, metrics = learner.pool.gradients(objective, learner.optimizer.parameters)
+
+    unshared = dataclasses.replace(batch, first_seen=np.arange(len(batch.first_seen)))
+    loss, terms = Objective(learner.policy, config, unshared, minibatch, windows).part(objective.rows)
+    loss.backward()
+    assert metrics == pytest.approx({name: term.item() for name, term in terms.items()}, abs=1e-5)
+    plain = {name: parameter.grad for name, parameter in learner.optimizer.parameters.items()}
+    torch.testing.assert_close(gradients, plain, atol=1e-4, rtol=1e-3)
+
+
+def test_lambda_weighs_the_auxiliary_loss():
+    def loss(weight):
+        config = configure(major={"weight": weight})
+        learner, trajectory = first_rollout(Cues(), config)
+        batch, rows = prepare(trajectory, learner.policy, config), np.arange(8)
+        total, terms = Objective(learner.policy, config, batch, rows, {"major": (learner.losses["major"], rows)}).part(rows)
+        return total.item(), terms["loss/major"].item()
+
+    (without, auxiliary), (tripled, _) = loss(0), loss(3)
+    assert abs(auxiliary) > 1e-3
+    assert tripled - without == pytest.approx(3 * auxiliary, abs=1e-5)
+
+
+def test_the_number_of_cores_changes_no_bit():
+    states = [updated(Flock(), configure(horizon=40, minibatches=1), threads=threads)[1] for threads in (1, 3)]
+    np.testing.assert_equal(*states)
+
+
+def test_the_kl_limit_ends_an_iteration_early():
+    counts = [updated(Cues(), configure(lr=0.03, kl_limit=limit))[0]["policy/updates"] for limit in (1e-3, None)]
+    assert counts == [2, 6]
+
+
+def test_a_loss_that_is_not_finite_is_named_before_it_moves_a_weight():
+    learner, trajectory = first_rollout(Cues(), configure())
+    trajectory.log_probs[:] = np.nan
+    with pytest.raises(RunError, match="loss/policy is not finite"):
+        learner.update(trajectory, 0)
+    assert all(parameter.isfinite().all() for parameter in learner.policy.parameters())

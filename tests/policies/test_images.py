@@ -1,0 +1,34 @@
+import pytest
+import torch
+
+from majorrl_policies.images import ConvolutionalEncoder, ThumbnailEncoder
+
+
+def images(*shape):
+    return torch.randint(0, 256, (3, 2, *shape), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+
+
+@pytest.mark.parametrize("shape", [(48, 64, 3), (84, 84, 4), (39, 50, 1)])
+def test_the_crop_drops_only_pixels_that_the_convolutions_would_ignore(shape):
+    encoder, pixels = ConvolutionalEncoder(shape, 8, torch.float32), images(*shape)
+    whole = encoder.network((pixels.flatten(0, 1).float() - 128) / (64**2 + 1) ** 0.5)
+    torch.testing.assert_close(encoder(pixels).flatten(0, 1), whole, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [ConvolutionalEncoder, ThumbnailEncoder])
+def test_the_mean_image_encodes_as_nothing_and_other_images_do_not(kind):
+    encoder, pixels = kind((48, 64, 3), 8, torch.float32), images(48, 64, 3)
+    encoder.update(pixels[0, :1])
+    assert encoder(pixels).abs().amax(2).gt(1e-3).flatten().tolist() == [False] + [True] * 5
+
+
+@pytest.mark.parametrize("kind", [ConvolutionalEncoder, ThumbnailEncoder])
+def test_bfloat16_stays_near_float32(kind):
+    exact, quick, pixels = kind((48, 64, 3), 8, torch.float32), kind((48, 64, 3), 8, torch.bfloat16), images(48, 64, 3)
+    quick.load_state_dict(exact.state_dict())
+    assert (quick(pixels) - exact(pixels)).norm() < 0.03 * exact(pixels).norm()
+
+
+def test_too_small_an_image_is_refused():
+    with pytest.raises(ValueError, match="too small"):
+        ConvolutionalEncoder((35, 64, 3), 8, torch.float32)

@@ -1,0 +1,125 @@
+"""The embedded Ray, for real."""
+
+import http.server
+import ipaddress
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import psutil
+import pytest
+
+from commands import QUIET, SMALL, alive, majorrl, rows, wait_until
+from majorrl import status
+
+RUN = ["train", *SMALL, *QUIET, "--workers=2"]
+ENDLESS = "--steps=100000000"
+
+
+@pytest.fixture
+def recorder():
+    """A web proxy on loopback that notes every request and passes none on."""
+    requests = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def handle(self):
+            requests.append(self.rfile.readline().decode())
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        proxy = f"http://127.0.0.1:{server.server_port}"
+        env = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
+        yield env | {name: proxy for name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")}, requests
+        server.shutdown()
+
+
+def test_it_sends_no_web_request_listens_on_loopback_and_leaves_nothing(spawn, recorder, tmp_path):
+    env, requests = recorder
+    home, temp = tmp_path / "home", tmp_path / ("a long temporary folder" * 4)
+    home.mkdir()
+    temp.mkdir()
+    # Nothing but the product's own guards: a bare home, and none of Ray's or MLflow's switches.
+    env = {key: value for key, value in env.items() if not key.startswith(("RAY_", "MLFLOW_"))}
+    env |= {"HOME": str(home), "TMPDIR": str(temp)}
+    process = spawn("train", *SMALL, "--workers=2", ENDLESS, "--out", tmp_path / "run", env=env)
+    wait_until(lambda: len(rows(tmp_path / "run")) >= 60)
+    family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+    sockets = [socket for member in alive(family) for socket in member.net_connections()]
+    process.terminate()
+    assert process.wait() == 143
+
+    assert sum(socket.status == psutil.CONN_LISTEN for socket in sockets) >= 5
+    addresses = {ipaddress.ip_address(end.ip) for socket in sockets for end in (socket.laddr, socket.raddr) if end}
+    assert all((getattr(address, "ipv4_mapped", None) or address).is_loopback for address in addresses), addresses
+    assert requests == []
+    assert not list(home.iterdir())
+    assert status(tmp_path / "run")["steps"] == rows(tmp_path / "run")[-1]["steps"]
+    wait_until(lambda: not alive(family), seconds=30)
+
+    # The recorder does hear a request that is made with these settings.
+    subprocess.run([sys.executable, "-c", "import requests; requests.get('http://127.0.0.1:9/probe')"], env=env, capture_output=True)
+    assert "/probe" in requests[0]
+
+
+def test_of_three_runs_killing_one_leaves_no_orphan_and_spares_the_others(spawn, tmp_path):
+    folders = [tmp_path / name for name in "abc"]
+    victim, *others = (spawn(*RUN, "--workers=1", ENDLESS, "--out", folder) for folder in folders)
+    wait_until(lambda: all(map(rows, folders)), seconds=200)
+    family = psutil.Process(victim.pid).children(recursive=True)
+    assert len(family) >= 4
+    victim.kill()
+    wait_until(lambda: not alive(family), seconds=60)
+
+    before = [len(rows(folder)) for folder in folders[1:]]
+    wait_until(lambda: all(len(rows(folder)) > count + 2 for folder, count in zip(folders[1:], before, strict=True)))
+    for process, number in zip(others, (signal.SIGINT, signal.SIGTERM), strict=True):
+        os.killpg(process.pid, number)
+        assert "Traceback" not in process.communicate()[1]
+        assert process.returncode == 128 + number
+    assert [status(folder)["state"] for folder in folders] == ["interrupted"] * 3
+
+
+@pytest.mark.parametrize("lag", [0, 1])
+def test_sigkill_then_resume_gives_the_unbroken_runs_weights(spawn, tmp_path, lag):
+    run = [*RUN, f"lag={lag}", "checkpoint_seconds=0", "--steps=1440"]
+    process = spawn(*run, "--out", tmp_path / "killed")
+    wait_until(lambda: len(rows(tmp_path / "killed")) >= 4)
+    process.kill()
+    process.wait()
+    assert 0 < status(tmp_path / "killed")["steps"] < 1440
+    majorrl("resume", tmp_path / "killed")
+    majorrl(*run, "--out", tmp_path / "whole")
+    assert status(tmp_path / "killed")["weights_sha256"] == status(tmp_path / "whole")["weights_sha256"]
+
+
+def test_one_worker_learns_what_no_ray_does_twice_in_a_process_and_a_run_can_change_workers(tmp_path):
+    script = """
+import os, sys, majorrl
+before = dict(os.environ)
+settings = dict(envs=4, horizon=12, minibatches=2, steps=96, tracking=False, eval_episodes=0, quiet=True)
+runs = [majorrl.train("drones/flock", workers=workers, **settings) for workers in (1, 0)]
+assert len({majorrl.status(run.path)["weights_sha256"] for run in runs}) == 1
+assert majorrl.resume(runs[1].path, workers=3, steps=192, quiet=True).steps == 192
+assert os.environ.get("RAY_AUTH_TOKEN") == before.get("RAY_AUTH_TOKEN")
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+
+
+def test_a_dead_worker_stops_the_run_with_its_work_saved(spawn, tmp_path):
+    process = spawn(*RUN, ENDLESS, "--out", tmp_path)
+    wait_until(lambda: len(rows(tmp_path)) >= 2)
+    family = psutil.Process(process.pid).children(recursive=True)
+    next(member for member in alive(family) if "RolloutWorker" in " ".join(member.cmdline())).kill()
+    errors = process.communicate()[1]
+    assert process.returncode == 1
+    assert "Ray lost a process" in errors
+    assert (status(tmp_path)["state"], status(tmp_path)["steps"]) == ("failed", rows(tmp_path)[-1]["steps"])
+
+
+def test_divergence_on_an_actor_is_named_without_a_traceback(tmp_path):
+    errors = majorrl(*RUN, "lr=1e30", "--out", tmp_path, status=1).stderr
+    assert "not finite" in errors
+    assert len(errors.splitlines()) == 1
