@@ -70,6 +70,8 @@ class Policy:
                 if not np.isfinite(array).all():
                     raise InputError(f"{name}'s observation {key!r} is not finite.")
                 arrays[key][0, place] = array
+                if part.dtype == "uint8" and (arrays[key][0, place] != array).any():
+                    raise InputError(f"{name}'s image {key!r} must hold whole numbers from 0 to 255.")
             if "action_mask" in given:
                 mask[0, place, self._own_options[place]] = np.hstack(given["action_mask"])
             present[0, place] = True

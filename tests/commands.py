@@ -10,7 +10,15 @@ import psutil
 MAJORRL = [sys.executable, "-m", "majorrl"]
 
 # 48 steps an iteration, from pixels; an episode spans iterations.
-SMALL = ["drones/flock", "env.start=random", "envs=4", "horizon=12", "epochs=1", "minibatches=2"]
+SMALL = [
+    "drones/flock",
+    "env.start=random",
+    "envs=4",
+    "horizon=12",
+    "action_repeat=8",
+    "epochs=1",
+    "minibatches=2",
+]
 QUIET = ["tracking=false", "eval_episodes=0"]
 
 

@@ -1,11 +1,11 @@
 import subprocess
 
 import pytest
-from hypothesis import settings
-
 from commands import MAJORRL
-from majorrl_envs.registry import TASKS
+from hypothesis import settings
 from toys import Cues
+
+from majorrl_envs.registry import TASKS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -34,7 +34,9 @@ def spawn():
 
     def start(*words, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        started.append(subprocess.Popen([*MAJORRL, *map(str, words)], start_new_session=True, **pipes, **options))
+        started.append(
+            subprocess.Popen([*MAJORRL, *map(str, words)], start_new_session=True, **pipes, **options)
+        )
         return started[-1]
 
     yield start

@@ -13,7 +13,9 @@ PACKAGES = {"majorrl": ".", "majorrl_envs": "envs", "majorrl_policies": "policie
 
 def test_the_wheel_is_whole_and_trains_beside_a_users_own_envs_folder(tmp_path):
     source, site, work = tmp_path / "source", tmp_path / "site", tmp_path / "work"
-    shutil.copytree(CHECKOUT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build"))
+    shutil.copytree(
+        CHECKOUT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build")
+    )
     build = f"from setuptools import build_meta; print(build_meta.build_wheel({str(tmp_path)!r}))"
     wheel = subprocess.check_output([sys.executable, "-c", build], cwd=source, text=True).splitlines()[-1]
     zipfile.ZipFile(tmp_path / wheel).extractall(site)
@@ -27,7 +29,7 @@ def test_the_wheel_is_whole_and_trains_beside_a_users_own_envs_folder(tmp_path):
     for name in ("envs", "policies"):
         (work / name).mkdir(parents=True)
         (work / name / "__init__.py").write_text("raise ImportError('this one belongs to the user')")
-    env = os.environ | {"PYTHONPATH": str(site)}
+    env = os.environ | {"PYTHONPATH": str(site), "PYTHONDONTWRITEBYTECODE": ""}
     majorrl("train", *SMALL, *QUIET, "--steps=48", "--workers=1", "--out=run", cwd=work, env=env)
     assert rows(work / "run")[-1]["steps"] == 48
     assert list((site / "majorrl_policies").rglob("*.pyc")), "the actors did not import the wheel's code"

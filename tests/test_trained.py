@@ -10,7 +10,14 @@ import majorrl_envs
 
 @pytest.fixture(scope="module")
 def flock():
-    settings = {"envs": 4, "horizon": 8, "minibatches": 2, "steps": 64, "action_repeat": 8, "eval_episodes": 0}
+    settings = {
+        "envs": 4,
+        "horizon": 8,
+        "minibatches": 2,
+        "steps": 64,
+        "action_repeat": 8,
+        "eval_episodes": 0,
+    }
     return majorrl.train("drones/flock", workers=0, tracking=False, quiet=True, **settings).path
 
 
@@ -52,7 +59,9 @@ def test_a_wrong_observation_is_named(flock, observations, message):
 
 
 def test_loading_needs_no_ray_and_no_simulator(flock):
-    script = "import sys, majorrl; majorrl.load(sys.argv[1]); print({'ray', 'numba', 'mlflow'} & set(sys.modules))"
+    script = (
+        "import sys, majorrl; majorrl.load(sys.argv[1]); print({'ray', 'numba', 'mlflow'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script, flock], text=True) == "set()\n"
 
 

@@ -90,7 +90,9 @@ class CuesEnv:
 
 
 def configure(**settings):
-    return validate(merge({"task": "toy", "envs": 8, "horizon": 16, "minibatches": 2, "device": "cpu"}, settings))
+    return validate(
+        merge({"task": "toy", "envs": 8, "horizon": 16, "minibatches": 2, "device": "cpu"}, settings)
+    )
 
 
 def first_rollout(task, config, threads=1):

@@ -3,6 +3,9 @@
 import numpy as np
 from jaxtyping import Bool, Float
 
+FIT_STEPS = 100  # with fewer, a fit would foresee the actions' own effects
+FIT_ROUNDS = 3
+
 
 def generalised_advantages(
     rewards: Float[np.ndarray, "time env"],
@@ -31,6 +34,38 @@ def following_values(
     following = np.where(ended, 0.0, np.concatenate([values[1:], last_values[None]]))
     following.T[truncated.T] = final_values
     return following
+
+
+def less_foreseeable(
+    advantages: Float[np.ndarray, "time env"],
+    rewards: Float[np.ndarray, "time env"],
+    values: Float[np.ndarray, "time env"],
+    ended: Bool[np.ndarray, "time env"],
+) -> Float[np.ndarray, "time env"]:
+    """Take out what a linear fit foresees from the last reward and the last two values.
+
+    All three precede the action, so this is one more baseline. It helps where the reward tells more of the
+    state than a blurry observation does.
+    """
+    follows = ~ended[:-1]
+    clues = np.stack([rewards[:-1], values[:-1], values[1:], np.ones_like(values[1:])], axis=2)[follows]
+    if len(clues) < FIT_STEPS:
+        return advantages
+    known = advantages[1:][follows]
+    errors = known - np.median(known)
+    for _ in range(FIT_ROUNDS):  # reweighted, or a few disasters would set the fit
+        weights = 1 / np.hypot(errors, 3 * np.median(np.abs(errors)) + 1e-12)
+        errors = known - clues @ np.linalg.lstsq(clues * weights[:, None], known * weights)[0]
+    remaining = advantages.copy()
+    remaining[1:][follows] = errors
+    return remaining
+
+
+def tame(advantages: Float[np.ndarray, "time env"], limit: float) -> Float[np.ndarray, "time env"]:
+    """Clip at `limit` median distances from the median, so that rare disasters do not drown all else."""
+    middle = np.median(advantages)
+    reach = limit * np.median(np.abs(advantages - middle))
+    return advantages.clip(middle - reach, middle + reach) if reach > 0 else advantages
 
 
 def standardise(

@@ -8,7 +8,13 @@ from jaxtyping import Bool, Float, Int, Shaped
 from torch import Tensor
 
 from majorrl.config.schema import Config
-from majorrl.learning.advantages import following_values, generalised_advantages, standardise
+from majorrl.learning.advantages import (
+    following_values,
+    generalised_advantages,
+    less_foreseeable,
+    standardise,
+    tame,
+)
 from majorrl.rollout.acting import value
 from majorrl.rollout.trajectory import Trajectory, select, team_mean
 from majorrl_envs.contract import View
@@ -55,14 +61,14 @@ def prepare(trajectory: Trajectory, policy: MAT, config: Config) -> Batch:
     values = team_mean(trajectory.values, views.present[:-1])
     last, final = _team_values(policy, select(views, -1)), _team_values(policy, trajectory.finals)
     bound = config.action_repeat * (config.reward_clip or np.inf)
-    advantages = generalised_advantages(
-        team_mean(trajectory.rewards, views.present[:-1]).clip(-bound, bound),
-        values,
-        following_values(values, last, final, ended, trajectory.truncated),
-        ended,
-        config.gamma,
-        config.gae_lambda,
-    )
+    rewards = team_mean(trajectory.rewards, views.present[:-1]).clip(-bound, bound)
+    following = following_values(values, last, final, ended, trajectory.truncated)
+    advantages = generalised_advantages(rewards, values, following, ended, config.gamma, config.gae_lambda)
+    targets = advantages + values
+    if config.reward_baseline:
+        advantages = less_foreseeable(advantages, rewards, values, ended)
+    if config.advantage_clip:
+        advantages = tame(advantages, config.advantage_clip)
 
     def rows(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).flatten(0, 1).to(policy.used_slots.device)
@@ -76,7 +82,7 @@ def prepare(trajectory: Trajectory, policy: MAT, config: Config) -> Batch:
         log_probs=rows(trajectory.log_probs),
         values=policy.value_scale(rows(trajectory.values)),
         advantages=rows(standardise(advantages, views.acting[:-1])).float(),
-        targets=rows(advantages + values).float(),
+        targets=rows(targets).float(),
         ended=ended,
         first_seen=first_seen(views),
     )

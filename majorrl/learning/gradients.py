@@ -10,10 +10,9 @@ from torch import Tensor, nn
 
 from majorrl.learning.batch import Rows
 from majorrl.learning.objective import Objective
-from majorrl_envs.spec import Spec
 
-# A part is measured in tokens; an image costs about one for every 600 pixels.
-PIXELS_A_TOKEN = 600
+# A part is measured in tokens, and an agent's observation weighs one more for each so many values.
+VALUES_A_TOKEN = 1_500
 PART_TOKENS = {"cpu": 3_000, "cuda": 100_000}
 
 
@@ -24,9 +23,8 @@ class GradientPool:
     never changes the result.
     """
 
-    def __init__(self, spec: Spec, device: torch.device, threads: int) -> None:
-        pixels = sum(part.shape[0] * part.shape[1] for part in spec.observations.values() if part.shape[1:])
-        self.part_rows = PART_TOKENS[device.type] / (len(spec.agents) * (1 + pixels / PIXELS_A_TOKEN))
+    def __init__(self, device: torch.device, threads: int) -> None:
+        self.part_tokens = PART_TOKENS[device.type]
         threads = threads if device.type == "cpu" else 1
         self.threads = ThreadPoolExecutor(threads, "gradients", torch.set_num_threads, (1,))
 
@@ -43,7 +41,7 @@ class GradientPool:
 
         gradients: dict[str, Tensor] = {}
         metrics: dict[str, float] = {}
-        for reached, terms in self.threads.map(differentiate, self._split(objective.rows)):
+        for reached, terms in self.threads.map(differentiate, self._split(objective)):
             for name, part in reached.items():
                 gradients[name] = gradients[name] + part if name in gradients else part
             for name, term in terms.items():
@@ -53,10 +51,12 @@ class GradientPool:
     def close(self) -> None:
         self.threads.shutdown(cancel_futures=True)
 
-    def _split(self, rows: Rows) -> list[Rows]:
-        # Beyond half a part's worth of work, an even number of parts keeps pairs of cores busy.
-        fill = len(rows) / self.part_rows
-        return np.array_split(rows, min(len(rows), 1 if fill < 0.5 else 2 * math.ceil(fill / 2)))
+    def _split(self, objective: Objective) -> list[Rows]:
+        rows, batch = objective.rows, objective.batch
+        values = sum(part[0].numel() for part in batch.observations.values())
+        fill = len(rows) * (batch.present.shape[1] + values / VALUES_A_TOKEN) / self.part_tokens
+        # Once there is work enough for two, an even number of parts keeps pairs of cores busy.
+        return np.array_split(rows, min(len(rows), 1 if fill < 0.3 else 2 * math.ceil(fill / 2)))
 
 
 def clip_norm(gradients: Mapping[str, Tensor], limit: float) -> float:

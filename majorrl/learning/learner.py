@@ -39,7 +39,7 @@ class Learner:
         )
         trained = {name: part for name, part in self.networks.named_parameters() if part.requires_grad}
         self.optimizer = Adam(trained, config.lr)
-        self.pool = GradientPool(spec, device, threads)
+        self.pool = GradientPool(device, threads)
 
     @one_thread()
     def update(self, trajectory: Trajectory, iteration: int) -> dict[str, float]:

@@ -27,6 +27,14 @@ def joint_prediction_loss(
     return -(similarity * valid).sum((1, 2)) / valid.sum((1, 2)).clamp(min=1)
 
 
+def centred(
+    latents: Float[Tensor, "batch horizon agent width"], valid: Bool[Tensor, "batch horizon agent"]
+) -> Float[Tensor, "batch horizon agent width"]:
+    """Less each agent's own mean, which leaves nothing for a constant, or the agent's identity, to predict."""
+    weights = valid[..., None]
+    return latents - (latents * weights).sum((0, 1)) / weights.sum((0, 1)).clamp(min=1)
+
+
 @torch.no_grad()
 def follow(target: nn.Module, online: nn.Module, tau: float) -> None:
     """The target keeps 1 - tau of itself. (Eq. 3 as printed would keep tau.) Normalisers are shared."""
@@ -63,7 +71,8 @@ class Major(AuxiliaryLoss):
     def forward(self, policy: MAT, batch: Batch, features: Features) -> Float[Tensor, "row"]:
         rows = self._windows(batch, features.rows)
         predicted = self.predictor(self.projector(self.predict(policy, batch, features)))
-        return joint_prediction_loss(predicted, self._targets(batch, rows[:, 1:]), _stayed(batch, rows))
+        targets = self._targets(batch, rows[:, 1:], valid := _stayed(batch, rows)[:, 1:])
+        return joint_prediction_loss(predicted, targets, valid)
 
     def predict(
         self, policy: MAT, batch: Batch, features: Features
@@ -92,25 +101,25 @@ class Major(AuxiliaryLoss):
         if len(starts) < 2:
             return {}
         rows = self._windows(batch, starts)
-        targets = self._targets(batch, rows)
-        unchanged = joint_prediction_loss(targets[:, :1], targets[:, 1:], _stayed(batch, rows))
-        # Measured agent by agent, or their identities alone would pass for variety.
-        latents = batch.encode(policy.encoder, starts)
-        present = batch.present[batch.index(starts)][..., None]
-        means = (latents * present).sum(0) / present.sum(0).clamp(min=1)
-        spread = ((latents - means).square() * present).mean(2).sum() / present.sum().clamp(min=1)
-        return {"no_change_loss": unchanged.mean().item(), "spread": spread.sqrt().item()}
+        targets = self._targets(batch, rows, valid := _stayed(batch, rows))
+        unchanged = joint_prediction_loss(targets[:, :1], targets[:, 1:], valid[:, 1:])
+        deviations = centred(batch.encode(policy.encoder, starts)[:, None], valid[:, :1])[valid[:, :1]]
+        spread = deviations.square().mean().nan_to_num().sqrt()
+        return {"no_change_loss": unchanged.mean().item(), "spread": spread.item()}
 
     def _windows(self, batch: Batch, starts: Rows) -> np.ndarray:
         """For each start, its row and those of the `horizon` views after it."""
         return np.add.outer(starts, batch.envs * np.arange(self.settings.horizon + 1))
 
     @torch.no_grad()
-    def _targets(self, batch: Batch, rows: np.ndarray) -> Float[Tensor, "row horizon agent width"]:
+    def _targets(
+        self, batch: Batch, rows: np.ndarray, valid: Bool[Tensor, "row horizon agent"]
+    ) -> Float[Tensor, "row horizon agent width"]:
         projected: Tensor = self.target_projector(batch.encode(self.target_encoder, rows.ravel()))
-        return projected.view(*rows.shape, *projected.shape[1:])
+        projected = projected.view(*rows.shape, *projected.shape[1:])
+        return centred(projected, valid) if self.settings.centre else projected
 
 
 def _stayed(batch: Batch, rows: np.ndarray) -> Bool[Tensor, "row horizon agent"]:
-    """Whether each agent has been present from its window's start to each later view."""
-    return batch.present[batch.index(rows)].cummin(dim=1).values[:, 1:]
+    """Whether each agent has been present from its window's start to each of its views."""
+    return batch.present[batch.index(rows)].cummin(dim=1).values

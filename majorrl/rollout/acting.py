@@ -1,5 +1,6 @@
 """A network seen from NumPy: views in, actions and values out."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,13 @@ def act(policy: MAT, view: View, noise: Float[np.ndarray, "env agent parameter"]
 @torch.inference_mode()
 def value(policy: MAT, view: View) -> Float[np.ndarray, "env agent"]:
     return policy.values(_encode(policy, view)).numpy(force=True)
+
+
+def reduce(policy: MAT, view: View) -> View:
+    """The view with its images cut down to what the policy reads."""
+    observations = {name: torch.from_numpy(part) for name, part in view.observations.items()}
+    reduced = policy.encoder.observer.reduce(observations)
+    return replace(view, observations={name: part.numpy() for name, part in reduced.items()})
 
 
 def draw_noise(

@@ -6,7 +6,7 @@ import numpy as np
 
 from majorrl.config.schema import Config
 from majorrl.networks import build_policy, load_arrays, one_thread
-from majorrl.rollout.acting import act, draw_noise
+from majorrl.rollout.acting import act, draw_noise, reduce
 from majorrl.rollout.checks import check_finite, check_transition, check_view
 from majorrl.rollout.trajectory import Trajectory, combine, select, team_mean
 from majorrl.seeds import Stream, env_seeds, generator
@@ -53,8 +53,8 @@ class Collector:
             for name, column in (choice._asdict() | outcome | {"returns": returns}).items():
                 columns[name].append(column)
             if step.final is not None:
-                finals.append(select(step.final, step.truncated[step.ended]))
-            self.view, self.returns = step.view, np.where(step.ended, 0.0, returns)
+                finals.append(select(reduce(self.policy, step.final), step.truncated[step.ended]))
+            self.view, self.returns = reduce(self.policy, step.view), np.where(step.ended, 0.0, returns)
         _store(self.view, select(views, horizon))
 
         stacked = {name: np.stack(column) for name, column in columns.items()}
@@ -70,14 +70,14 @@ class Collector:
         own = {name.removeprefix(SIMULATOR): rows[self.envs] for name, rows in state.items()}
         self.returns = own.pop("returns")
         if own:
-            self.view = self.env.load_state_dict(own)
+            self.view = reduce(self.policy, self.env.load_state_dict(own))
         else:
             self._restart(iteration)
 
     def _restart(self, iteration: int) -> None:
-        self.view = self.env.reset(env_seeds(self.config.seed, Stream.EPISODES, self.envs, iteration))
-        self.returns = np.zeros(len(self.envs))
-        check_view(self.view, self.spec)
+        view = self.env.reset(env_seeds(self.config.seed, Stream.EPISODES, self.envs, iteration))
+        check_view(view, self.spec)
+        self.view, self.returns = reduce(self.policy, view), np.zeros(len(self.envs))
 
 
 def _store(view: View, into: View) -> None:

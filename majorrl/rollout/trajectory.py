@@ -12,7 +12,10 @@ from majorrl_envs.contract import View
 
 @dataclass(frozen=True)
 class Trajectory:
-    """Step t goes from `views[t]` to `views[t + 1]`, which begins a new episode where `ended[t]`."""
+    """Step t goes from `views[t]` to `views[t + 1]`, which begins a new episode where `ended[t]`.
+
+    Images are recorded as the policy reads them, which may be smaller than the environment gave them.
+    """
 
     views: View  # each array is [time + 1, env, ...]
     finals: View  # the true last view of each truncated step, ordered by environment and then by time

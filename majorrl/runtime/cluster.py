@@ -3,6 +3,8 @@
 import logging
 import os
 import secrets
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,6 +17,7 @@ from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from majorrl.errors import RunError
 from majorrl.machine import usable_cores
+from majorrl.runtime import janitor
 
 PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: listen on loopback only
@@ -30,11 +33,11 @@ def connected(store_bytes: int) -> Iterator[None]:
     with ExitStack() as stack:
         if not ray.is_initialized():
             address = os.environ.get("RAY_ADDRESS") or "local"
-            options = _embed(stack, store_bytes) if address == "local" else {}
             # Ray would replace the handler that saves a checkpoint with one that only exits.
             stack.enter_context(patch.object(utils, "set_sigterm_handler"))
-            stack.callback(ray.shutdown)
             try:
+                options = _embed(stack, store_bytes) if address == "local" else {}
+                stack.callback(ray.shutdown)
                 ray.init(address, logging_level=logging.ERROR, **options)
             except (OSError, ValueError) as error:
                 raise RunError(f"Could not start Ray at address {address!r}: {error}") from error
@@ -57,10 +60,13 @@ def _embed(stack: ExitStack, store_bytes: int) -> dict[str, Any]:
     stack.enter_context(patch.object(node.Node, "start_monitor"))
     parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
     parent = parent if len(os.fsencode(parent)) <= LONGEST_TEMP_FOLDER else "/tmp"
-    folder = tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True)
+    folder = tempfile.mkdtemp(prefix="ray", dir=parent)
+    command = [sys.executable, "-P", janitor.__file__, str(os.getpid()), folder]
+    stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True))
     return {
         "num_cpus": usable_cores(),
         "object_store_memory": store_bytes,
         "include_dashboard": False,
-        "_temp_dir": stack.enter_context(folder),
+        "_temp_dir": folder,
+        "_system_config": {"worker_niceness": 0},  # or any other busy program starves the run
     }

@@ -83,11 +83,12 @@ def _gather(calls: list["ray.ObjectRef[Any]"], awaited: str) -> list[Any]:
             if not done:
                 waited += PATIENCE_SECONDS
                 log.warning("Still waiting, after %d s, for %s.", waited, awaited)
-    except RayTaskError as error:
-        if isinstance(error.cause, InputError | RunError):
-            raise error.cause from None
-        raise
     except RayError as error:
-        lines = str(error).strip().splitlines()
-        raise RunError(f"Ray lost a process ({type(error).__name__}): {lines[0]} {lines[-1]}") from error
+        cause = error.cause if isinstance(error, RayTaskError) else error
+        if isinstance(cause, InputError | RunError):
+            raise cause from None
+        if isinstance(cause, RayError):
+            reason = str(cause).strip().splitlines()[-1][:200]
+            raise RunError(f"Ray lost a process ({type(cause).__name__}): {reason}") from error
+        raise
     return [results[call] for call in calls]

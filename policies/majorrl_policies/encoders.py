@@ -51,6 +51,13 @@ class ObservationEncoder(nn.Module):
         tokens: Tensor = self.embed(torch.cat([*features, identity], dim=2))
         return tokens
 
+    def reduce(self, observations: Observations) -> dict[str, Tensor]:
+        """Observations that encode the same, with nothing that would go unread: cheaper to keep and send."""
+        return {
+            name: part.reduce(observations[name]) if isinstance(part, ImageEncoder) else observations[name]
+            for name, part in zip(self.names, self.parts, strict=True)
+        }
+
     def update_moments(self, observations: Observations, present: Bool[Tensor, "batch agent"]) -> None:
         seen = present.flatten().nonzero()[:, 0]
         for name, part in zip(self.names, self.parts, strict=True):

@@ -32,8 +32,15 @@ class ImageEncoder(nn.Module):
         self.moments.variance.fill_(64**2)
 
     @abstractmethod
-    def reduce(self, images: Images) -> Tensor:
-        """The pixels that the network reads, of shape `kept`."""
+    def shrink(self, images: Images) -> Images: ...
+
+    def reduce(
+        self, images: UInt8[Tensor, "*batch row column channel"]
+    ) -> UInt8[Tensor, "*batch kept_row kept_column channel"]:
+        """Only what the network reads. Images that have been reduced already pass as they are."""
+        if images.shape[-3:] == self.kept:
+            return images
+        return self.shrink(images.flatten(0, -4)).reshape(*images.shape[:-3], *self.kept)
 
     def forward(
         self, images: UInt8[Tensor, "batch agent row column channel"]
@@ -68,7 +75,7 @@ class ConvolutionalEncoder(ImageEncoder):
         network.extend([nn.Flatten(), linear(inputs * cell_rows * cell_columns, width, gain=1.0)])
         super().__init__((rows, columns, shape[2]), network, dtype)
 
-    def reduce(self, images: Images) -> Tensor:
+    def shrink(self, images: Images) -> Images:
         # The last rows and columns never reach the output, and leaving them out saves a tenth of the work.
         return images[:, : self.kept[0], : self.kept[1]]
 
@@ -82,9 +89,10 @@ class ThumbnailEncoder(ImageEncoder):
         network = nn.Sequential(nn.Flatten(), hidden, nn.ReLU(), linear(THUMBNAIL_HIDDEN, width, gain=1.0))
         super().__init__(kept, network, dtype)
 
-    def reduce(self, images: Images) -> Tensor:
-        planes = (images if images.is_cpu else images.float()).permute(0, 3, 1, 2)  # only CPUs resize uint8
-        return F.interpolate(planes, self.kept[:2], mode="bilinear", antialias=True).permute(0, 2, 3, 1)
+    def shrink(self, images: Images) -> Images:
+        planes = images.cpu().permute(0, 3, 1, 2)  # only CPUs resize uint8
+        small = F.interpolate(planes, self.kept[:2], mode="bilinear", antialias=True)
+        return small.permute(0, 2, 3, 1).to(images.device)
 
 
 class _ChannelsFirst(nn.Module):

@@ -6,17 +6,20 @@ import sys
 from contextlib import suppress
 
 import pytest
-
 from commands import MAJORRL, QUIET, SMALL, majorrl, rows
 
 
 def test_every_command_works_in_a_folder_with_an_awkward_name(tmp_path):
     home = tmp_path / "mes essais é [a]?%20#"
     env = os.environ | {"MAJORRL_HOME": str(home)}
-    trained = majorrl("train", *SMALL, "eval_episodes=2", "--steps", 96, "--workers", 0, env=env, cwd=tmp_path)
+    trained = majorrl(
+        "train", *SMALL, "eval_episodes=2", "--steps", 96, "--workers", 0, env=env, cwd=tmp_path
+    )
     (folder,) = home.glob("drones-flock-*")
     assert f"majorrl resume '{folder}'" in trained.stdout
-    assert all(word in trained.stdout for word in ("return", "steps/s", "left", "collect", "learn", "hovering"))
+    assert all(
+        word in trained.stdout for word in ("return", "steps/s", "left", "collect", "learn", "hovering")
+    )
     assert "\x1b" not in trained.stdout
     assert trained.stderr == ""
 
@@ -34,7 +37,9 @@ def test_every_command_works_in_a_folder_with_an_awkward_name(tmp_path):
     client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
     (run,) = client.search_runs([client.get_experiment_by_name("drones/flock").experiment_id])
     history = client.get_metric_history(run.info.run_id, "loss/value")
-    assert [(point.step, point.value) for point in history] == [(r["steps"], r["loss/value"]) for r in rows(folder)]
+    assert [(point.step, point.value) for point in history] == [
+        (r["steps"], r["loss/value"]) for r in rows(folder)
+    ]
     assert run.info.status == "FINISHED"
 
 
@@ -49,7 +54,10 @@ def test_every_command_works_in_a_folder_with_an_awkward_name(tmp_path):
         (["train", "drones/flock", "envs=1000000"], "Lower envs=1000000"),
         (["train", "drones/flock", "--config", "none.yaml"], "No such file"),
         (["train", "drones/flock", "--out", "/dev/null/run"], "Not a directory"),
-        (["train", "drones/flock", "--out", "session_1/runtime_resources/working_dir_files/x"], "temporary job"),
+        (
+            ["train", "drones/flock", "--out", "session_1/runtime_resources/working_dir_files/x"],
+            "temporary job",
+        ),
         (["resume", "nowhere"], "does not exist"),
         (["status", "."], "no run.json"),
         (["eval", "nowhere"], "does not exist"),
@@ -74,7 +82,9 @@ def test_list_names_the_tasks_and_algorithms():
 
 
 def imported(*words):
-    done = subprocess.run([sys.executable, "-X", "importtime", *MAJORRL[1:], *words], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *MAJORRL[1:], *words], capture_output=True, text=True, check=True
+    )
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 

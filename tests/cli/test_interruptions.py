@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
-
 from commands import QUIET, SMALL, majorrl, rows, wait_until
+
 from majorrl import resume, status
 
 STEPS = 48 * 40
@@ -41,7 +41,9 @@ def assert_resumes_into(unbroken, folder):
     assert status(folder)["state"] == "interrupted"
     resume(folder, quiet=True)
     assert status(folder)["weights_sha256"] == status(unbroken)["weights_sha256"]
-    assert [(row["steps"], row["return"]) for row in rows(folder)] == [(r["steps"], r["return"]) for r in rows(unbroken)]
+    assert [(row["steps"], row["return"]) for row in rows(folder)] == [
+        (r["steps"], r["return"]) for r in rows(unbroken)
+    ]
     assert not list(folder.rglob("*.partial"))
 
 
@@ -56,7 +58,16 @@ def test_sigkill_then_resume_gives_the_unbroken_run(unbroken, spawn, tmp_path, c
 
 @pytest.mark.parametrize("write", [1, 10, 13], ids=["the first checkpoint", "a later blob", "a manifest"])
 def test_sigkill_in_mid_write_then_resume_gives_the_unbroken_run(unbroken, tmp_path, write):
-    words = [sys.executable, "-c", DIE_IN_MID_WRITE, str(write), *RUN, "checkpoint_seconds=0", "--out", tmp_path]
+    words = [
+        sys.executable,
+        "-c",
+        DIE_IN_MID_WRITE,
+        str(write),
+        *RUN,
+        "checkpoint_seconds=0",
+        "--out",
+        tmp_path,
+    ]
     assert subprocess.run(words, capture_output=True).returncode == -signal.SIGKILL
     assert list(tmp_path.rglob("*.json.partial" if write == 13 else "*.safetensors.partial"))
     assert_resumes_into(unbroken, tmp_path)

@@ -13,7 +13,9 @@ FLOCK = {"task": "drones/flock"}
 
 def test_later_layers_win_and_sections_merge():
     file = {"preset": "paper", "lr": 0.1, "major": {"batch": 7, "horizon": 2}}
-    config = resolve(FLOCK, file, parse_words(["major.batch=9", "steps=1e6", "env.start=random", "gamma=5e-1"]))
+    config = resolve(
+        FLOCK, file, parse_words(["major.batch=9", "steps=1e6", "env.start=random", "gamma=5e-1"])
+    )
     assert (config.major.batch, config.major.horizon, config.lr, config.gamma) == (9, 2, 0.1, 0.5)
     assert (config.steps, config.env["start"], config.env["drones"]) == (1_000_000, "random", 4)
 
@@ -21,9 +23,25 @@ def test_later_layers_win_and_sections_merge():
 def test_the_paper_preset_is_the_papers_tables():
     config = resolve(FLOCK, {"preset": "paper"})
     assert (config.envs, config.horizon, config.epochs, config.minibatches) == (40, 100, 10, 40)
-    assert (config.lr, config.clip, config.gamma, config.entropy, config.max_grad_norm) == (5e-5, 0.05, 0.99, 0.001, 0.5)
-    assert (config.major.horizon, config.major.every, config.major.batch, config.major.tau) == (1, 1, 128, 0.05)
-    assert (config.action_repeat, config.model.images, config.major.centre, config.reward_clip) == (1, "cnn", False, None)
+    assert (config.lr, config.clip, config.gamma, config.entropy, config.max_grad_norm) == (
+        5e-5,
+        0.05,
+        0.99,
+        0.001,
+        0.5,
+    )
+    assert (config.major.horizon, config.major.every, config.major.batch, config.major.tau) == (
+        1,
+        1,
+        128,
+        0.05,
+    )
+    assert (config.action_repeat, config.model.images, config.major.centre, config.reward_clip) == (
+        1,
+        "cnn",
+        False,
+        None,
+    )
 
 
 @pytest.mark.parametrize("path", sorted(PRESETS.glob("*.yaml")), ids=lambda path: path.stem)
@@ -82,7 +100,10 @@ def test_a_mistake_is_named(word, message):
 
 def test_only_steps_workers_device_and_tracking_may_change():
     stored = resolve(FLOCK)
-    assert conflicts(stored, resolve(FLOCK, {"steps": 5, "workers": 1, "device": "cpu", "tracking": False})) == []
+    assert (
+        conflicts(stored, resolve(FLOCK, {"steps": 5, "workers": 1, "device": "cpu", "tracking": False}))
+        == []
+    )
     changed = resolve(FLOCK, {"seed": 1, "env.start": "random"})
     assert conflicts(stored, changed) == ["seed is 0, not 1", "env.start is fixed, not random"]
 

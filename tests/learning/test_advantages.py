@@ -2,7 +2,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from majorrl.learning.advantages import following_values, generalised_advantages, standardise
+from majorrl.learning.advantages import (
+    following_values,
+    generalised_advantages,
+    less_foreseeable,
+    standardise,
+    tame,
+)
 
 
 def test_advantages_by_hand_through_a_true_end_and_a_time_limit():
@@ -40,3 +46,21 @@ def test_standardising_counts_each_decision_once():
     acting = np.array([[[True, True], [True, False], [True, False], [False, False]]])
     standardised = standardise(np.array([[1.0, 3.0, 3.0, 100.0]]), acting)
     np.testing.assert_allclose(standardised[0, :3], [-1, 1, 1], atol=1e-6)
+
+
+def test_the_reward_baseline_removes_what_the_last_reward_foretold_and_keeps_the_actions_effect():
+    random = np.random.default_rng(0)
+    rewards, values, effect = random.normal(size=(3, 20, 100))
+    ended = random.random((20, 100)) < 0.1
+    advantages = 0.1 * effect
+    advantages[1:] += 5 * rewards[:-1] * ~ended[:-1]
+    advantages[3, 0] += 1e6  # a disaster
+    remaining = less_foreseeable(advantages, rewards, values, ended)
+    np.testing.assert_allclose(remaining[:, 1:], 0.1 * effect[:, 1:], atol=0.05)
+    assert remaining[3, 0] > 9e5
+
+
+def test_taming_by_hand():
+    # The median is 2, and the median distance from it is 1.
+    assert tame(np.array([[1.0, 2.0, 3.0, -500.0, 2.5]]), 4).tolist() == [[1, 2, 3, -2, 2.5]]
+    assert tame(np.array([[0.0, 0.0, 0.0, 9.0]]), 4).tolist() == [[0, 0, 0, 9]]

@@ -3,13 +3,14 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
+from toys import Cues, configure, first_rollout, train
 
+from majorrl.config.resolve import resolve
 from majorrl.errors import RunError
 from majorrl.learning.batch import prepare
 from majorrl.learning.objective import Objective
 from majorrl.rollout.trajectory import team_mean
 from majorrl_envs.drones.tasks import Flock
-from toys import Cues, configure, first_rollout, train
 
 
 def updated(task, config, change=lambda trajectory: None, threads=1):
@@ -31,7 +32,9 @@ def test_a_mixed_team_learns_with_masks_and_an_absent_agent(algo):
 def test_values_run_on_through_a_time_limit_but_not_a_true_end(time_limit, expected):
     task = Cues(length=1, time_limit=time_limit, constant_reward=True)
     _, trajectory = train(task, configure(algo="mat", steps=10_000, gamma=0.8, lr=2e-3))
-    assert team_mean(trajectory.values, trajectory.views.present[:-1]).mean() == pytest.approx(expected, abs=0.3)
+    assert team_mean(trajectory.values, trajectory.views.present[:-1]).mean() == pytest.approx(
+        expected, abs=0.3
+    )
 
 
 def test_an_absent_agent_changes_no_loss_weight_or_statistic():
@@ -41,7 +44,10 @@ def test_an_absent_agent_changes_no_loss_weight_or_statistic():
         for column in (trajectory.rewards, trajectory.values, trajectory.log_probs, trajectory.actions):
             column[absent[:-1]] = 2
 
-    (metrics, state), (other_metrics, other_state) = updated(Cues(), configure()), updated(Cues(), configure(), meddle)
+    (metrics, state), (other_metrics, other_state) = (
+        updated(Cues(), configure()),
+        updated(Cues(), configure(), meddle),
+    )
     assert other_metrics == pytest.approx(metrics, abs=1e-4)
     for name, array in state["policy"].items():
         np.testing.assert_allclose(other_state["policy"][name], array, atol=1e-4)
@@ -55,7 +61,11 @@ def test_the_first_update_starts_from_the_collectors_probabilities():
 def test_parts_and_shared_frames_give_the_gradient_of_the_plain_loss():
     config = configure(precision="float32", horizon=40, major={"batch": 200, "horizon": 2})
     learner, trajectory = first_rollout(Flock(start="random"), config, threads=2)
-    batch, major, minibatch = prepare(trajectory, learner.policy, config), learner.losses["major"], np.arange(150)
+    batch, major, minibatch = (
+        prepare(trajectory, learner.policy, config),
+        learner.losses["major"],
+        np.arange(150),
+    )
     assert len(np.unique(batch.first_seen)) < 0.6 * len(batch.first_seen)
     windows = {"major": (major, major.choose(batch, minibatch, 0, np.random.default_rng(0)))}
     objective = Objective(learner.policy, config, batch, minibatch, windows)
@@ -74,7 +84,9 @@ def test_lambda_weighs_the_auxiliary_loss():
         config = configure(major={"weight": weight})
         learner, trajectory = first_rollout(Cues(), config)
         batch, rows = prepare(trajectory, learner.policy, config), np.arange(8)
-        total, terms = Objective(learner.policy, config, batch, rows, {"major": (learner.losses["major"], rows)}).part(rows)
+        total, terms = Objective(
+            learner.policy, config, batch, rows, {"major": (learner.losses["major"], rows)}
+        ).part(rows)
         return total.item(), terms["loss/major"].item()
 
     (without, auxiliary), (tripled, _) = loss(0), loss(3)
@@ -83,12 +95,16 @@ def test_lambda_weighs_the_auxiliary_loss():
 
 
 def test_the_number_of_cores_changes_no_bit():
-    states = [updated(Flock(), configure(horizon=40, minibatches=1), threads=threads)[1] for threads in (1, 3)]
+    states = [
+        updated(Flock(), configure(horizon=40, minibatches=1), threads=threads)[1] for threads in (1, 3)
+    ]
     np.testing.assert_equal(*states)
 
 
 def test_the_kl_limit_ends_an_iteration_early():
-    counts = [updated(Cues(), configure(lr=0.03, kl_limit=limit))[0]["policy/updates"] for limit in (1e-3, None)]
+    counts = [
+        updated(Cues(), configure(lr=0.03, kl_limit=limit))[0]["policy/updates"] for limit in (1e-3, None)
+    ]
     assert counts == [2, 6]
 
 
@@ -98,3 +114,25 @@ def test_a_loss_that_is_not_finite_is_named_before_it_moves_a_weight():
     with pytest.raises(RunError, match="loss/policy is not finite"):
         learner.update(trajectory, 0)
     assert all(parameter.isfinite().all() for parameter in learner.policy.parameters())
+
+
+def test_the_rate_falls_with_the_steps_taken_and_then_stays():
+    learner, trajectory = first_rollout(Cues(), configure(lr=1e-3, lr_decay_steps=256))
+    rates = []
+    for iteration in range(4):
+        learner.update(trajectory, iteration)
+        rates.append(learner.optimizer.lr)
+    assert rates == pytest.approx([1e-3, 5.25e-4, 5e-5, 5e-5])
+
+
+def test_clipped_rewards_reach_the_targets_but_not_the_returns():
+    config = configure(gamma=0, reward_clip=0.1, action_repeat=3)
+    learner, trajectory = first_rollout(Cues(constant_reward=True), config)
+    assert prepare(trajectory, learner.policy, config).targets.numpy() == pytest.approx(0.3)
+    assert (trajectory.returns[0] == 1).all()
+
+
+def test_drones_learn_to_flock_from_pixels():
+    settings = {"task": "drones/flock", "env.start": "random", "steps": 60_000, "envs": 128, "device": "cpu"}
+    _, trajectory = train(Flock(start="random"), resolve(settings))
+    assert np.median(trajectory.returns[trajectory.ended]) > -70  # hovering's median is -111

@@ -5,12 +5,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from toys import Cues, configure, first_rollout, scramble
 
 from majorrl.learning.auxiliary import Features
 from majorrl.learning.batch import prepare
-from majorrl.learning.major import follow, joint_prediction_loss, window_starts
+from majorrl.learning.major import centred, follow, joint_prediction_loss, window_starts
 from majorrl_policies.moments import RunningMoments
-from toys import Cues, configure, first_rollout, scramble
 
 
 def setting(**major):
@@ -35,7 +35,9 @@ def test_equation_7_by_hand():
 
 
 def test_the_target_keeps_one_minus_tau_and_shares_the_normalisers():
-    target, online = (torch.nn.Sequential(RunningMoments(), torch.nn.Linear(1, 1, bias=False)) for _ in range(2))
+    target, online = (
+        torch.nn.Sequential(RunningMoments(), torch.nn.Linear(1, 1, bias=False)) for _ in range(2)
+    )
     target[1].weight.data.fill_(1)
     online[1].weight.data.fill_(3)
     online[0].update(torch.tensor([4.0, 6.0]))
@@ -67,7 +69,9 @@ def test_every_prediction_depends_on_every_earlier_action(agent, ahead):
     rows = window_starts(batch.ended, 2)
     rows = rows[(batch.present[rows] & batch.present[rows + batch.envs]).all(1)][:1]
     actions = batch.actions.clone()
-    actions[rows + ahead * batch.envs, agent] = torch.tensor([(actions[rows[0] + ahead * batch.envs, agent, 0] + 1) % 3, 0.99])
+    actions[rows + ahead * batch.envs, agent] = torch.tensor(
+        [(actions[rows[0] + ahead * batch.envs, agent, 0] + 1) % 3, 0.99]
+    )
     other = dataclasses.replace(batch, actions=actions)
     before, after = (major.predict(policy, b, features(policy, b, rows))[0] for b in (batch, other))
     assert ((before - after).abs().amax(2) > 1e-4).tolist() == [[ahead == 0] * 3, [True] * 3]
@@ -92,7 +96,9 @@ def test_the_loss_compares_each_prediction_with_the_view_as_many_steps_on():
 def test_the_windows_are_exactly_those_that_span_no_reset(seed, horizon):
     ended = np.random.default_rng(seed).random((10, 3)) < 0.2
     episode = np.concatenate([np.zeros((1, 3)), ended.cumsum(0)])  # of each view
-    whole = [t * 3 + e for t in range(11 - horizon) for e in range(3) if episode[t, e] == episode[t + horizon, e]]
+    whole = [
+        t * 3 + e for t in range(11 - horizon) for e in range(3) if episode[t, e] == episode[t + horizon, e]
+    ]
     assert window_starts(ended, horizon).tolist() == whole
 
 
@@ -120,3 +126,9 @@ def test_episodes_shorter_than_a_window_train_without_the_loss():
     metrics = learner.update(trajectory, 0)
     assert "loss/policy" in metrics
     assert "loss/major" not in metrics
+
+
+def test_centring_removes_each_agents_mean_over_its_valid_views():
+    latents = torch.tensor([[1.0, 10.0], [3.0, 20.0], [99.0, 60.0]]).view(3, 1, 2, 1)
+    valid = torch.tensor([[True, True], [True, True], [False, True]]).view(3, 1, 2)
+    assert centred(latents, valid)[valid].ravel().tolist() == [-1, -20, 1, -10, 30]

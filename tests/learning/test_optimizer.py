@@ -10,7 +10,10 @@ def test_steps_equal_torchs_adam_across_a_save_and_with_channels_last_gradients(
     torch.manual_seed(0)
     ours = torch.nn.Conv2d(3, 4, 2)
     theirs = copy.deepcopy(ours)
-    optimizer, oracle = Adam(dict(ours.named_parameters()), 0.01), torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-5)
+    optimizer, oracle = (
+        Adam(dict(ours.named_parameters()), 0.01),
+        torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-5),
+    )
     for _ in range(4):
         theirs.weight.grad = torch.randn(4, 3, 2, 2)
         oracle.step()

@@ -13,7 +13,9 @@ DEVIATION = 0.5 / (1 + np.exp(-1))
 
 
 def test_scores_match_torch_distributions():
-    log_probs, entropies = ActionDistribution((3, 2), 1, 0.5).score(PARAMETERS, MASK, torch.tensor([[[1, 0, 0.9]]]))
+    log_probs, entropies = ActionDistribution((3, 2), 1, 0.5).score(
+        PARAMETERS, MASK, torch.tensor([[[1, 0, 0.9]]])
+    )
     oracles = [
         (Categorical(logits=torch.tensor([0.0, 1.0])), torch.tensor(1)),
         (Categorical(logits=torch.tensor([0.5, -0.5])), torch.tensor(0)),
@@ -25,7 +27,9 @@ def test_scores_match_torch_distributions():
 
 def test_samples_follow_the_distribution():
     noise = draw_noise(Spec((Agent("a", (3, 2), 1),), {}), np.random.default_rng(0), 20_000)
-    actions = ActionDistribution((3, 2), 1, 0.5).sample(PARAMETERS, MASK, torch.from_numpy(noise))[:, 0].detach()
+    actions = (
+        ActionDistribution((3, 2), 1, 0.5).sample(PARAMETERS, MASK, torch.from_numpy(noise))[:, 0].detach()
+    )
     likelier = np.e / (1 + np.e)
     assert actions.mean(0).tolist() == pytest.approx([likelier, 1 - likelier, 0.3], abs=0.01)
     assert actions[:, 2].std() == pytest.approx(DEVIATION, abs=0.01)

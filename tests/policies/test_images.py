@@ -5,7 +5,9 @@ from majorrl_policies.images import ConvolutionalEncoder, ThumbnailEncoder
 
 
 def images(*shape):
-    return torch.randint(0, 256, (3, 2, *shape), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    return torch.randint(
+        0, 256, (3, 2, *shape), dtype=torch.uint8, generator=torch.Generator().manual_seed(0)
+    )
 
 
 @pytest.mark.parametrize("shape", [(48, 64, 3), (84, 84, 4), (39, 50, 1)])
@@ -24,7 +26,11 @@ def test_the_mean_image_encodes_as_nothing_and_other_images_do_not(kind):
 
 @pytest.mark.parametrize("kind", [ConvolutionalEncoder, ThumbnailEncoder])
 def test_bfloat16_stays_near_float32(kind):
-    exact, quick, pixels = kind((48, 64, 3), 8, torch.float32), kind((48, 64, 3), 8, torch.bfloat16), images(48, 64, 3)
+    exact, quick, pixels = (
+        kind((48, 64, 3), 8, torch.float32),
+        kind((48, 64, 3), 8, torch.bfloat16),
+        images(48, 64, 3),
+    )
     quick.load_state_dict(exact.state_dict())
     assert (quick(pixels) - exact(pixels)).norm() < 0.03 * exact(pixels).norm()
 

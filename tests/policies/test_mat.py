@@ -3,11 +3,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from toys import configure, scramble
 
 from majorrl.networks import build_policy
 from majorrl.rollout.acting import draw_noise
 from majorrl_envs import Agent, Part, Spec
-from toys import configure, scramble
 
 KINDS = [((5,), 0), ((), 3), ((2, 4), 2), ((3,), 1)]
 
@@ -56,7 +56,9 @@ def test_an_absent_agent_changes_nothing_for_the_others(absent):
 
     def outputs():
         latents = policy.encoder(observations, present)
-        return [part[present] for part in (*policy.act(latents, present, mask, noise), policy.values(latents))]
+        return [
+            part[present] for part in (*policy.act(latents, present, mask, noise), policy.values(latents))
+        ]
 
     before = outputs()
     observations["vector"][:, absent] += 5 * torch.randn(6, 5)

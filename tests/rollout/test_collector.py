@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from toys import Cues, configure, first_rollout
 
 from majorrl.errors import RunError
 from majorrl.learning.learner import Learner
 from majorrl.rollout.collector import Collector
 from majorrl.rollout.trajectory import Trajectory, team_mean
 from majorrl_envs.drones.tasks import Flock
-from toys import Cues, configure, first_rollout
 
 
 def weights(task, config):
@@ -27,14 +27,20 @@ def test_how_environments_are_shared_out_does_not_change_their_play():
     task, config = Cues(), configure()
     policy = weights(task, config)
     whole = Collector(task, config, range(8)).collect(policy, 0)
-    joined = Trajectory.join([Collector(task, config, envs).collect(policy, 0) for envs in (range(3), range(3, 8))])
+    joined = Trajectory.join(
+        [Collector(task, config, envs).collect(policy, 0) for envs in (range(3), range(3, 8))]
+    )
     np.testing.assert_equal(joined.finals.observations, whole.finals.observations)
     np.testing.assert_allclose(joined.actions, whole.actions, atol=1e-5)
 
 
 def test_saved_rows_go_on_in_a_worker_of_another_size():
     task, config = Flock(start="random", observation="state"), configure(horizon=4, action_repeat=40)
-    policy, first, second = weights(task, config), Collector(task, config, range(8)), Collector(task, config, range(5, 8))
+    policy, first, second = (
+        weights(task, config),
+        Collector(task, config, range(8)),
+        Collector(task, config, range(5, 8)),
+    )
     first.collect(policy, 0)
     second.load_state_dict(first.state_dict(), 1)
     expected, found = first.collect(policy, 1), second.collect(policy, 1)
@@ -53,7 +59,9 @@ def test_a_simulator_that_cannot_be_saved_restarts_with_new_episodes():
     assert (second.views.observations["vector"] != first.views.observations["vector"]).any()
 
 
-@pytest.mark.parametrize(("what", "message"), [("reward", "reward for mover"), ("observation", "'vector' for visitor")])
+@pytest.mark.parametrize(
+    ("what", "message"), [("reward", "reward for mover"), ("observation", "'vector' for visitor")]
+)
 def test_a_number_that_is_not_finite_is_named_with_its_agent(what, message):
     with pytest.raises(RunError, match=f"{message} is not finite"):
         first_rollout(Cues(spoil=what, spoil_after=3), configure())

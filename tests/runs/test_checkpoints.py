@@ -2,11 +2,11 @@ import json
 
 import numpy as np
 import pytest
+from toys import Cues
 
 from majorrl.errors import InputError
 from majorrl.runs.checkpoints import Checkpoints
 from majorrl.snapshot import Progress, Snapshot
-from toys import Cues
 
 
 def save(checkpoints, steps, score=0.0):
@@ -28,7 +28,10 @@ def test_a_checkpoint_reads_back_as_written(tmp_path):
     checkpoint = Checkpoints(tmp_path).load()
     np.testing.assert_equal(checkpoint.snapshot.state, state)
     assert checkpoint.snapshot.state["policy"]["count"].shape == ()
-    assert (checkpoint.manifest.spec, checkpoint.snapshot.progress) == (Cues().spec(), Progress(3, 3, 1.5, (2.0,)))
+    assert (checkpoint.manifest.spec, checkpoint.snapshot.progress) == (
+        Cues().spec(),
+        Progress(3, 3, 1.5, (2.0,)),
+    )
 
 
 def test_the_newest_three_and_the_best_are_kept(tmp_path):
@@ -45,12 +48,16 @@ DAMAGE = {
     "short blob": lambda path: policy_blob(path).write_bytes(b"\x08"),
     "missing blob": lambda path: policy_blob(path).unlink(),
     "empty manifest": lambda path: path.write_text(""),
-    "edited manifest": lambda path: path.write_text(path.read_text().replace('"iteration": 2', '"iteration": 7')),
+    "edited manifest": lambda path: path.write_text(
+        path.read_text().replace('"iteration": 2', '"iteration": 7')
+    ),
 }
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_checkpoint_is_passed_over_with_a_message_and_never_counts_as_kept(tmp_path, caplog, damage):
+def test_a_damaged_checkpoint_is_passed_over_with_a_message_and_never_counts_as_kept(
+    tmp_path, caplog, damage
+):
     checkpoints = Checkpoints(tmp_path)
     for steps in range(3):
         save(checkpoints, steps)

@@ -11,7 +11,9 @@ from majorrl.runs.lease import Lease, is_held
 
 
 def leave_lease(folder, host, seconds):
-    (folder / "lease.json").write_text(json.dumps({"token": "x", "host": host, "expires": time.time() + seconds}))
+    (folder / "lease.json").write_text(
+        json.dumps({"token": "x", "host": host, "expires": time.time() + seconds})
+    )
 
 
 def test_a_second_writer_is_refused_until_the_first_lets_go(tmp_path):

@@ -5,15 +5,15 @@ import os
 
 import numpy as np
 import pytest
-from scipy import stats
-
-import majorrl
 from commands import rows
-from majorrl.runs.evaluation import half_width, play
+from scipy import stats
 from toys import Cues
 
+import majorrl
+from majorrl.runs.evaluation import half_width, play
+
 DRONES = {"task": "drones/flock", "env": {"start": "random"}, "envs": 4, "horizon": 12, "minibatches": 2}
-DRONES |= {"workers": 0, "tracking": False, "eval_episodes": 0, "quiet": True}
+DRONES |= {"action_repeat": 8, "workers": 0, "tracking": False, "eval_episodes": 0, "quiet": True}
 
 
 def digest(path):
@@ -90,7 +90,8 @@ def test_a_later_format_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "error"), [("reward", majorrl.RunError), ("observation", majorrl.RunError), ("exception", ZeroDivisionError)]
+    ("spoil", "error"),
+    [("reward", majorrl.RunError), ("observation", majorrl.RunError), ("exception", ZeroDivisionError)],
 )
 def test_a_failure_keeps_the_last_good_iteration(toy, tmp_path, spoil, error):
     with pytest.raises(error):
@@ -136,7 +137,11 @@ def test_the_interval_is_students():
 
 def test_evaluation_repeats_by_seed_and_takes_changes_to_the_task():
     path = majorrl.train(**DRONES, steps=48).path
-    assert majorrl.eval(path, episodes=3) == majorrl.eval(path, episodes=3) != majorrl.eval(path, episodes=3, seed=1)
+    assert (
+        majorrl.eval(path, episodes=3)
+        == majorrl.eval(path, episodes=3)
+        != majorrl.eval(path, episodes=3, seed=1)
+    )
     fixed = majorrl.eval(path, episodes=2, greedy=True, env={"start": "fixed", "follow": "z"})
     assert fixed["baseline"] == {"name": "hovering", "return": pytest.approx(-190.6, abs=0.1)}
     assert fixed["return_ci95"] == pytest.approx(0, abs=0.5)

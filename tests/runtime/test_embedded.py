@@ -10,8 +10,8 @@ import threading
 
 import psutil
 import pytest
-
 from commands import QUIET, SMALL, alive, majorrl, rows, wait_until
+
 from majorrl import status
 
 RUN = ["train", *SMALL, *QUIET, "--workers=2"]
@@ -31,7 +31,7 @@ def recorder():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         proxy = f"http://127.0.0.1:{server.server_port}"
         env = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
-        yield env | {name: proxy for name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")}, requests
+        yield env | dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy), requests
         server.shutdown()
 
 
@@ -48,18 +48,26 @@ def test_it_sends_no_web_request_listens_on_loopback_and_leaves_nothing(spawn, r
     family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
     sockets = [socket for member in alive(family) for socket in member.net_connections()]
     process.terminate()
-    assert process.wait() == 143
+    assert process.wait() == 143, process.stderr.read()
 
     assert sum(socket.status == psutil.CONN_LISTEN for socket in sockets) >= 5
-    addresses = {ipaddress.ip_address(end.ip) for socket in sockets for end in (socket.laddr, socket.raddr) if end}
-    assert all((getattr(address, "ipv4_mapped", None) or address).is_loopback for address in addresses), addresses
+    addresses = {
+        ipaddress.ip_address(end.ip) for socket in sockets for end in (socket.laddr, socket.raddr) if end
+    }
+    assert all((getattr(address, "ipv4_mapped", None) or address).is_loopback for address in addresses), (
+        addresses
+    )
     assert requests == []
     assert not list(home.iterdir())
     assert status(tmp_path / "run")["steps"] == rows(tmp_path / "run")[-1]["steps"]
     wait_until(lambda: not alive(family), seconds=30)
 
     # The recorder does hear a request that is made with these settings.
-    subprocess.run([sys.executable, "-c", "import requests; requests.get('http://127.0.0.1:9/probe')"], env=env, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-c", "import requests; requests.get('http://127.0.0.1:9/probe')"],
+        env=env,
+        capture_output=True,
+    )
     assert "/probe" in requests[0]
 
 
@@ -70,10 +78,12 @@ def test_of_three_runs_killing_one_leaves_no_orphan_and_spares_the_others(spawn,
     family = psutil.Process(victim.pid).children(recursive=True)
     assert len(family) >= 4
     victim.kill()
-    wait_until(lambda: not alive(family), seconds=60)
+    wait_until(lambda: not alive(family), seconds=15)
 
     before = [len(rows(folder)) for folder in folders[1:]]
-    wait_until(lambda: all(len(rows(folder)) > count + 2 for folder, count in zip(folders[1:], before, strict=True)))
+    wait_until(
+        lambda: all(len(rows(folder)) > count + 2 for folder, count in zip(folders[1:], before, strict=True))
+    )
     for process, number in zip(others, (signal.SIGINT, signal.SIGTERM), strict=True):
         os.killpg(process.pid, number)
         assert "Traceback" not in process.communicate()[1]

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-
 from commands import MAJORRL, QUIET, SMALL, alive, rows, wait_until
+
 from majorrl import status
 
 CHECKOUT = Path(__file__).parents[2]
@@ -46,15 +46,30 @@ def cluster():
             assert b"up\n" in head.stdout
 
             def job(verb, *words):
-                command = [Path(sys.executable).with_name("ray"), "job", verb, f"--address=http://127.0.0.1:{port}"]
-                return subprocess.run([*command, *words], env=env, cwd=CHECKOUT, capture_output=True, text=True)
+                command = [
+                    Path(sys.executable).with_name("ray"),
+                    "job",
+                    verb,
+                    f"--address=http://127.0.0.1:{port}",
+                ]
+                return subprocess.run(
+                    [*command, *words], env=env, cwd=CHECKOUT, capture_output=True, text=True
+                )
 
             yield job, psutil.Process(head.pid)
 
 
 def test_a_job_trains_on_its_cluster_saves_when_stopped_and_goes_on_when_submitted_again(cluster, tmp_path):
     job, head = cluster
-    train = ["--runtime-env=cluster/runtime_env.yaml", "--", *MAJORRL, "train", *SMALL, *QUIET, f"--out={tmp_path}"]
+    train = [
+        "--runtime-env=cluster/runtime_env.yaml",
+        "--",
+        *MAJORRL,
+        "train",
+        *SMALL,
+        *QUIET,
+        f"--out={tmp_path}",
+    ]
     submitted = job("submit", "--no-wait", "--submission-id=first", *train, "--steps=100000000")
     assert submitted.returncode == 0, submitted.stderr
     wait_until(lambda: len(rows(tmp_path)) >= 3)
