@@ -47,9 +47,8 @@ def main() -> None:
     print(f"whole command: {seconds:.1f} s, {last['steps'] / seconds:,.0f} steps/s")
     print(f"first iteration done at {first['seconds']:.1f} s")
     if len(rows) > 1:
-        print(
-            f"after it: {(last['steps'] - first['steps']) / (last['seconds'] - first['seconds']):,.0f} steps/s"
-        )
+        rate = (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"])
+        print(f"after it: {rate:,.0f} steps/s")
     for role, sizes in samples.items():
         early = max(sizes[: max(1, len(sizes) // 10)])
         print(f"{role}: peak {max(sizes) / 1e6:,.0f} MB, and {early / 1e6:,.0f} MB in the first tenth")

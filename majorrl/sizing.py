@@ -15,7 +15,8 @@ PROCESS_BYTES = 350 << 20  # Python, torch and numba, loaded
 def worker_count(config: Config, cpus: int) -> int:
     if config.workers is not None:
         return config.workers
-    return max(1, min(cpus, config.envs // ENVS_A_WORKER))
+    # With lag=1 the learner works at the same time, and needs a CPU of its own.
+    return max(1, min(cpus - config.lag, config.envs // ENVS_A_WORKER))
 
 
 def rollout_bytes(spec: Spec, config: Config) -> int:

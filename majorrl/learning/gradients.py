@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from majorrl.learning.batch import Rows
 from majorrl.learning.objective import Objective
 
-# A part is measured in tokens, and an agent's observation weighs one more for each so many values.
-VALUES_A_TOKEN = 1_500
-PART_TOKENS = {"cpu": 3_000, "cuda": 100_000}
+# A step's work is the width of all its tokens, plus one for each so many values in its observations.
+VALUES_A_UNIT = 24
+PART_UNITS = {"cpu": 200_000, "cuda": 6_000_000}
 
 
 class GradientPool:
@@ -24,7 +24,7 @@ class GradientPool:
     """
 
     def __init__(self, device: torch.device, threads: int) -> None:
-        self.part_tokens = PART_TOKENS[device.type]
+        self.part_units = PART_UNITS[device.type]
         threads = threads if device.type == "cpu" else 1
         self.threads = ThreadPoolExecutor(threads, "gradients", torch.set_num_threads, (1,))
 
@@ -54,9 +54,10 @@ class GradientPool:
     def _split(self, objective: Objective) -> list[Rows]:
         rows, batch = objective.rows, objective.batch
         values = sum(part[0].numel() for part in batch.observations.values())
-        fill = len(rows) * (batch.present.shape[1] + values / VALUES_A_TOKEN) / self.part_tokens
-        # Once there is work enough for two, an even number of parts keeps pairs of cores busy.
-        return np.array_split(rows, min(len(rows), 1 if fill < 0.3 else 2 * math.ceil(fill / 2)))
+        units = batch.present.shape[1] * objective.config.model.width + values / VALUES_A_UNIT
+        fill = len(rows) * units / self.part_units
+        # Threads with less work only fight over the GIL. An even number of parts keeps pairs of cores busy.
+        return np.array_split(rows, min(len(rows), 1 if fill < 1 else 2 * math.ceil(fill / 2)))
 
 
 def clip_norm(gradients: Mapping[str, Tensor], limit: float) -> float:

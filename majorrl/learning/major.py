@@ -30,7 +30,7 @@ def joint_prediction_loss(
 def centred(
     latents: Float[Tensor, "batch horizon agent width"], valid: Bool[Tensor, "batch horizon agent"]
 ) -> Float[Tensor, "batch horizon agent width"]:
-    """Less each agent's own mean, which leaves nothing for a constant, or the agent's identity, to predict."""
+    """Less each agent's own mean, which leaves nothing that a constant or an identity could predict."""
     weights = valid[..., None]
     return latents - (latents * weights).sum((0, 1)) / weights.sum((0, 1)).clamp(min=1)
 
@@ -109,7 +109,8 @@ class Major(AuxiliaryLoss):
 
     def _windows(self, batch: Batch, starts: Rows) -> np.ndarray:
         """For each start, its row and those of the `horizon` views after it."""
-        return np.add.outer(starts, batch.envs * np.arange(self.settings.horizon + 1))
+        rows: np.ndarray = starts[:, None] + batch.envs * np.arange(self.settings.horizon + 1)
+        return rows
 
     @torch.no_grad()
     def _targets(

@@ -21,7 +21,7 @@ from majorrl_envs.registry import find
 from majorrl_envs.task import Task
 
 EPISODES = 100
-AT_ONCE = 50
+AT_ONCE = 100
 LONG_HOLD = 1000  # ticks: an action that never changes needs no observations
 
 

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
@@ -74,6 +73,7 @@ class Attention(nn.Module):
             part.unflatten(2, (self.heads, -1)).transpose(1, 2)
             for part in (self.query(tokens), *pairs.chunk(2, dim=2))
         )
-        mixed = F.scaled_dot_product_attention(query, key, value, bias)
+        # For sequences as short as a team, this is faster than torch's fused attention.
+        mixed = torch.add(bias, query @ key.mT, alpha=query.shape[3] ** -0.5).softmax(3) @ value
         output: Tensor = self.output(mixed.transpose(1, 2).flatten(2))
         return output

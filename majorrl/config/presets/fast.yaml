@@ -1,22 +1,25 @@
 # Our best score per second. Each family of tasks lists what differs from the schema's defaults.
 drones:
-  steps: 1_600_000
-  envs: 512
-  horizon: 11
-  action_repeat: 22
+  steps: 2_000_000
+  envs: 768
+  horizon: 7 # one episode
+  action_repeat: 35
+  lag: 1
   epochs: 2
   lr: 4e-3
-  lr_decay_steps: 1_600_000
-  reward_clip: 1.0
+  lr_decay_steps: 2_000_000
+  reward_clip: 0.8
   reward_baseline: true
-  advantage_clip: 30.0
-  gamma: 0.9
-  gae_lambda: 0.8
+  gamma: 0.93
+  gae_lambda: 0.9
+  entropy: 0.0
+  eval_episodes: 2000 # a few crashes weigh heavily in the mean
   model:
     width: 32
     images: thumbnail
-    max_deviation: 1.0
+    max_deviation: 0.8
   major:
+    weight: 0.3
     batch: 64
     hidden: 128
     centre: true
