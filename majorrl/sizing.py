@@ -2,11 +2,10 @@
 
 import math
 
-import numpy as np
-
 from majorrl.config.schema import Config
 from majorrl.errors import InputError
 from majorrl_envs.spec import Spec
+from majorrl_policies import THUMBNAIL_SHRINK
 
 ENVS_A_WORKER = 8  # with fewer, a worker's time goes to Python and not to its batch
 PROCESS_BYTES = 350 << 20  # Python, torch and numba, loaded
@@ -19,11 +18,25 @@ def worker_count(config: Config, cpus: int) -> int:
     return max(1, min(cpus - config.lag, config.envs // ENVS_A_WORKER))
 
 
+def observation_bytes(spec: Spec, shrink: int = 1) -> int:
+    """Of one team, with each side of its images `shrink` times shorter."""
+    parts = spec.observations.values()
+    sizes = (
+        math.prod(part.shape) // shrink**2 if part.dtype == "uint8" else 4 * part.shape[0] for part in parts
+    )
+    return len(spec.agents) * sum(sizes)
+
+
 def rollout_bytes(spec: Spec, config: Config) -> int:
-    seen = sum(math.prod(part.shape) * np.dtype(part.dtype).itemsize for part in spec.observations.values())
-    recorded = 8 * (len(spec.choices) + spec.continuous) + sum(spec.choices) + 32
-    step = len(spec.agents) * (seen + recorded) + 4 * spec.state_size + 64
-    return (config.horizon + 2) * config.envs * step
+    seen = observation_bytes(spec, THUMBNAIL_SHRINK if config.model.images == "thumbnail" else 1)
+    recorded = len(spec.agents) * (8 * (len(spec.choices) + spec.continuous) + sum(spec.choices) + 32)
+    return (config.horizon + 2) * config.envs * (seen + recorded + 4 * spec.state_size + 64)
+
+
+def playing_bytes(spec: Spec, config: Config) -> int:
+    """A few full-size observations of each environment, and the policy's work on one."""
+    agents = len(spec.agents)
+    return config.envs * (5 * observation_bytes(spec) + agents * (64 * config.model.width + 16 * agents))
 
 
 def model_bytes(config: Config) -> int:
@@ -41,9 +54,9 @@ def store_bytes(spec: Spec, config: Config) -> int:
 def check_memory(spec: Spec, config: Config, available: int, workers_beside: int) -> None:
     """`workers_beside` counts the rollout workers on the learner's machine."""
     processes = 1 + workers_beside
+    rollouts = (3 + config.lag) * rollout_bytes(spec, config)  # at the workers, on the way, at the learner
     needs = {
-        # At the collectors, on the way and at the learner.
-        f"envs={config.envs} or horizon={config.horizon}": (3 + config.lag) * rollout_bytes(spec, config),
+        f"envs={config.envs} or horizon={config.horizon}": rollouts + playing_bytes(spec, config),
         f"model.width={config.model.width}": (3 + processes // 4) * model_bytes(config),
         f"workers={workers_beside}": processes * PROCESS_BYTES,
     }

@@ -11,6 +11,7 @@ Metrics = dict[str, float | None]
 #   policy     the network, with its normalisers
 #   optimizer  Adam's moments and counts
 #   losses     the auxiliary losses' networks and targets
+#   rewards    the bound on rewards
 #   rollout    the environments and the episodes in flight, a row for each environment
 #   lagged     with lag=1, the policy of one iteration earlier, which collects the next rollout
 State = dict[str, Arrays]

@@ -57,11 +57,12 @@ class Config(Section):
     minibatches: int = Field(8, ge=1, description="Updates in each pass")
     lr: float = Field(5e-4, gt=0, description="Adam's learning rate")
     lr_decay_steps: int | None = Field(None, ge=1, description="Steps over which lr falls to a twentieth")
-    reward_clip: float | None = Field(None, gt=0, description="Bound on a tick's reward, in learning only")
+    reward_cap: float | None = Field(
+        None, gt=0, description="Bound on rewards in learning, in multiples of the first rollout's median"
+    )
     gamma: float = Field(0.99, ge=0, le=1, description="Discount for each step")
     gae_lambda: float = Field(0.95, ge=0, le=1, description="Lambda of the advantage estimate")
     reward_baseline: bool = Field(False, description="Whether the last reward helps to predict advantages")
-    advantage_clip: float | None = Field(None, gt=0, description="Bound on advantages, in median deviations")
     clip: float = Field(0.2, gt=0, description="PPO's clip, for ratios and for scaled values")
     entropy: float = Field(0.001, ge=0, description="Weight of the entropy bonus")
     value_weight: float = Field(1.0, ge=0, description="Weight of the value loss")

@@ -61,13 +61,6 @@ def less_foreseeable(
     return remaining
 
 
-def tame(advantages: Float[np.ndarray, "time env"], limit: float) -> Float[np.ndarray, "time env"]:
-    """Clip at `limit` median distances from the median, so that rare disasters do not drown all else."""
-    middle = np.median(advantages)
-    reach = limit * np.median(np.abs(advantages - middle))
-    return advantages.clip(middle - reach, middle + reach) if reach > 0 else advantages
-
-
 def standardise(
     advantages: Float[np.ndarray, "time env"], acting: Bool[np.ndarray, "time env agent"]
 ) -> Float[np.ndarray, "time env"]:

@@ -1,6 +1,6 @@
 """A trajectory made ready for updates: tensors with a row for each step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -13,16 +13,17 @@ from majorrl.learning.advantages import (
     generalised_advantages,
     less_foreseeable,
     standardise,
-    tame,
 )
-from majorrl.rollout.acting import value
-from majorrl.rollout.trajectory import Trajectory, select, team_mean
+from majorrl.learning.rewards import RewardCap
+from majorrl.rollout.acting import appraise, value
+from majorrl.rollout.trajectory import Trajectory, combine, select, team_mean
 from majorrl_envs.contract import View
 from majorrl_policies.mat import MAT
 
 Rows = Int[np.ndarray, "row"]
 
 VIEWS_AT_ONCE = 256
+MOST_IMPORTANCE = 2.0
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Batch:
     actions: Float[Tensor, "step agent slot"]
     log_probs: Float[Tensor, "step agent slot"]
     values: Float[Tensor, "step agent"]  # scaled, as the network gave them
-    advantages: Float[Tensor, "step"]  # standardised
+    advantages: Float[Tensor, "step agent slot"]  # standardised, and weighted by importance
     targets: Float[Tensor, "step"]  # the team's returns, in reward units
     ended: Bool[np.ndarray, "time env"]
     first_seen: Int[np.ndarray, "view"]  # the row at which this same view appeared
@@ -56,19 +57,21 @@ class Batch:
         return latents.index_select(0, places)
 
 
-def prepare(trajectory: Trajectory, policy: MAT, config: Config) -> Batch:
+def prepare(trajectory: Trajectory, policy: MAT, config: Config, cap: RewardCap | None = None) -> Batch:
+    importance = np.ones_like(trajectory.log_probs)
+    if config.lag:
+        trajectory, importance = bring_up_to_date(trajectory, policy)
     views, ended = trajectory.views, trajectory.ended
     values = team_mean(trajectory.values, views.present[:-1])
     last, final = _team_values(policy, select(views, -1)), _team_values(policy, trajectory.finals)
-    bound = config.action_repeat * (config.reward_clip or np.inf)
-    rewards = team_mean(trajectory.rewards, views.present[:-1]).clip(-bound, bound)
+    rewards = team_mean(trajectory.rewards, views.present[:-1])
+    if cap is not None:
+        rewards = cap(rewards)
     following = following_values(values, last, final, ended, trajectory.truncated)
     advantages = generalised_advantages(rewards, values, following, ended, config.gamma, config.gae_lambda)
     targets = advantages + values
     if config.reward_baseline:
         advantages = less_foreseeable(advantages, rewards, values, ended)
-    if config.advantage_clip:
-        advantages = tame(advantages, config.advantage_clip)
 
     def rows(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).flatten(0, 1).to(policy.used_slots.device)
@@ -81,11 +84,29 @@ def prepare(trajectory: Trajectory, policy: MAT, config: Config) -> Batch:
         actions=rows(trajectory.actions),
         log_probs=rows(trajectory.log_probs),
         values=policy.value_scale(rows(trajectory.values)),
-        advantages=rows(standardise(advantages, views.acting[:-1])).float(),
+        advantages=rows(standardise(advantages, views.acting[:-1])[..., None, None] * importance).float(),
         targets=rows(targets).float(),
         ended=ended,
         first_seen=first_seen(views),
     )
+
+
+def bring_up_to_date(
+    trajectory: Trajectory, policy: MAT
+) -> tuple[Trajectory, Float[np.ndarray, "time env agent slot"]]:
+    """An older policy's play with this one's probabilities and values, and each action's importance weight.
+
+    Clipping around the older policy would pull each update back against the one before it.
+    """
+    steps = combine(
+        lambda one: one[0][:-1].reshape(trajectory.ended.size, *one[0].shape[2:]), [trajectory.views]
+    )
+    actions = trajectory.actions.reshape(-1, *trajectory.actions.shape[2:])
+    choices = [appraise(policy, select(steps, some), actions[some]) for some in _slices(len(actions))]
+    log_probs = np.concatenate([choice.log_probs for choice in choices]).reshape(trajectory.log_probs.shape)
+    values = np.concatenate([choice.values for choice in choices]).reshape(trajectory.values.shape)
+    importance = np.exp(np.minimum(log_probs - trajectory.log_probs, np.log(MOST_IMPORTANCE)))
+    return replace(trajectory, log_probs=log_probs, values=values), importance
 
 
 def first_seen(views: View) -> Int[np.ndarray, "view"]:
@@ -101,7 +122,10 @@ def first_seen(views: View) -> Int[np.ndarray, "view"]:
 
 def _team_values(policy: MAT, views: View) -> Float[np.ndarray, "view"]:
     values = np.zeros(views.present.shape, dtype=np.float32)
-    for start in range(0, len(values), VIEWS_AT_ONCE):
-        some = slice(start, start + VIEWS_AT_ONCE)
+    for some in _slices(len(values)):
         values[some] = value(policy, select(views, some))
     return team_mean(values, views.present)
+
+
+def _slices(count: int) -> list[slice]:
+    return [slice(start, start + VIEWS_AT_ONCE) for start in range(0, count, VIEWS_AT_ONCE)]

@@ -15,6 +15,7 @@ from majorrl.learning.gradients import GradientPool, clip_norm
 from majorrl.learning.major import Major
 from majorrl.learning.objective import Objective
 from majorrl.learning.optimizer import Adam
+from majorrl.learning.rewards import RewardCap
 from majorrl.networks import build_policy, choose_device, load_arrays, one_thread, to_arrays
 from majorrl.rollout.trajectory import Trajectory
 from majorrl.seeds import Stream, draw_seed, generator
@@ -34,9 +35,9 @@ class Learner:
             self.losses: dict[str, AuxiliaryLoss] = {}
             if config.uses_major:
                 self.losses["major"] = Major(self.policy, config)
-        self.networks = nn.ModuleDict({"policy": self.policy, "losses": nn.ModuleDict(self.losses)}).to(
-            device
-        )
+        self.reward_cap = RewardCap(config.reward_cap)
+        groups = {"policy": self.policy, "losses": nn.ModuleDict(self.losses), "rewards": self.reward_cap}
+        self.networks = nn.ModuleDict(groups).to(device)
         trained = {name: part for name, part in self.networks.named_parameters() if part.requires_grad}
         self.optimizer = Adam(trained, config.lr)
         self.pool = GradientPool(device, threads)
@@ -45,7 +46,7 @@ class Learner:
     def update(self, trajectory: Trajectory, iteration: int) -> dict[str, float]:
         config = self.config
         random = generator(config.seed, Stream.MINIBATCHES, iteration)
-        batch = prepare(trajectory, self.policy, config)
+        batch = prepare(trajectory, self.policy, config, self.reward_cap)
         self.policy.value_scale.update(batch.targets)
 
         decayed = min(1.0, iteration * config.batch / (config.lr_decay_steps or np.inf))

@@ -68,7 +68,7 @@ class Objective:
 
         log_probs, entropies = policy.score(features.decoded, batch.action_mask[index], batch.actions[index])
         log_ratios = torch.where(slots, log_probs - batch.log_probs[index], 0.0)
-        surrogates = ppo.policy_loss(log_ratios, batch.advantages[index][:, None, None], clip)
+        surrogates = ppo.policy_loss(log_ratios, batch.advantages[index], clip)
         targets = policy.value_scale(batch.targets[index])[:, None]
         errors = ppo.value_loss(policy.scaled_values(features.latents), batch.values[index], targets, clip)
         log_ratios = log_ratios.detach()

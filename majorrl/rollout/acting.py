@@ -31,6 +31,17 @@ def value(policy: MAT, view: View) -> Float[np.ndarray, "env agent"]:
     return policy.values(_encode(policy, view)).numpy(force=True)
 
 
+@torch.inference_mode()
+def appraise(policy: MAT, view: View, actions: Float[np.ndarray, "env agent slot"]) -> Choice:
+    """What `act` would have given, had it chosen these actions."""
+    latents = _encode(policy, view)
+    acting, mask, taken = (
+        torch.from_numpy(array).to(latents.device) for array in (view.acting, view.action_mask, actions)
+    )
+    log_probs, _ = policy.score(policy.decode(latents, acting, taken), mask, taken)
+    return Choice(actions, log_probs.numpy(force=True), policy.values(latents).numpy(force=True))
+
+
 def reduce(policy: MAT, view: View) -> View:
     """The view with its images cut down to what the policy reads."""
     observations = {name: torch.from_numpy(part) for name, part in view.observations.items()}

@@ -8,13 +8,13 @@ import torch.nn.functional as F
 from jaxtyping import Float, UInt8
 from torch import Tensor, nn
 
+from majorrl_policies import THUMBNAIL_SHRINK
 from majorrl_policies.layers import BEFORE_ACTIVATION, linear
 from majorrl_policies.moments import RunningMoments
 
 Images = UInt8[Tensor, "image row column channel"]
 
 CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # DQN's: channels, kernel, stride
-SHRINK = 4
 THUMBNAIL_HIDDEN = 128
 
 
@@ -84,7 +84,7 @@ class ThumbnailEncoder(ImageEncoder):
     """Two dense layers on the image at a quarter of its size."""
 
     def __init__(self, shape: tuple[int, ...], width: int, dtype: torch.dtype) -> None:
-        kept = (math.ceil(shape[0] / SHRINK), math.ceil(shape[1] / SHRINK), shape[2])
+        kept = (math.ceil(shape[0] / THUMBNAIL_SHRINK), math.ceil(shape[1] / THUMBNAIL_SHRINK), shape[2])
         hidden = linear(math.prod(kept), THUMBNAIL_HIDDEN, BEFORE_ACTIVATION)
         network = nn.Sequential(nn.Flatten(), hidden, nn.ReLU(), linear(THUMBNAIL_HIDDEN, width, gain=1.0))
         super().__init__(kept, network, dtype)

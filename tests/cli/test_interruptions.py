@@ -56,7 +56,7 @@ def test_sigkill_then_resume_gives_the_unbroken_run(unbroken, spawn, tmp_path, c
     assert_resumes_into(unbroken, tmp_path)
 
 
-@pytest.mark.parametrize("write", [1, 10, 13], ids=["the first checkpoint", "a later blob", "a manifest"])
+@pytest.mark.parametrize("write", [1, 12, 17], ids=["the first checkpoint", "a later blob", "a manifest"])
 def test_sigkill_in_mid_write_then_resume_gives_the_unbroken_run(unbroken, tmp_path, write):
     words = [
         sys.executable,
@@ -69,7 +69,7 @@ def test_sigkill_in_mid_write_then_resume_gives_the_unbroken_run(unbroken, tmp_p
         tmp_path,
     ]
     assert subprocess.run(words, capture_output=True).returncode == -signal.SIGKILL
-    assert list(tmp_path.rglob("*.json.partial" if write == 13 else "*.safetensors.partial"))
+    assert list(tmp_path.rglob("*.json.partial" if write == 17 else "*.safetensors.partial"))
     assert_resumes_into(unbroken, tmp_path)
 
 

@@ -36,7 +36,7 @@ def test_the_paper_preset_is_the_papers_tables():
         128,
         0.05,
     )
-    assert (config.action_repeat, config.model.images, config.major.centre, config.reward_clip) == (
+    assert (config.action_repeat, config.model.images, config.major.centre, config.reward_cap) == (
         1,
         "cnn",
         False,

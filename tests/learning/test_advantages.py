@@ -7,7 +7,6 @@ from majorrl.learning.advantages import (
     generalised_advantages,
     less_foreseeable,
     standardise,
-    tame,
 )
 
 
@@ -58,9 +57,3 @@ def test_the_reward_baseline_removes_what_the_last_reward_foretold_and_keeps_the
     remaining = less_foreseeable(advantages, rewards, values, ended)
     np.testing.assert_allclose(remaining[:, 1:], 0.1 * effect[:, 1:], atol=0.05)
     assert remaining[3, 0] > 9e5
-
-
-def test_taming_by_hand():
-    # The median is 2, and the median distance from it is 1.
-    assert tame(np.array([[1.0, 2.0, 3.0, -500.0, 2.5]]), 4).tolist() == [[1, 2, 3, -2, 2.5]]
-    assert tame(np.array([[0.0, 0.0, 0.0, 9.0]]), 4).tolist() == [[0, 0, 0, 9]]

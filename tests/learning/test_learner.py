@@ -8,6 +8,7 @@ from toys import Cues, configure, first_rollout, train
 from majorrl.config.resolve import resolve
 from majorrl.errors import RunError
 from majorrl.learning.batch import prepare
+from majorrl.learning.learner import Learner
 from majorrl.learning.objective import Objective
 from majorrl.rollout.trajectory import team_mean
 from majorrl_envs.drones.tasks import Flock
@@ -125,14 +126,30 @@ def test_the_rate_falls_with_the_steps_taken_and_then_stays():
     assert rates == pytest.approx([1e-3, 5.25e-4, 5e-5, 5e-5])
 
 
-def test_clipped_rewards_reach_the_targets_but_not_the_returns():
-    config = configure(gamma=0, reward_clip=0.1, action_repeat=3)
+def test_rewards_are_capped_at_a_multiple_of_the_first_rollouts_median_even_after_a_resume():
+    config = configure(gamma=0, reward_cap=2)
     learner, trajectory = first_rollout(Cues(constant_reward=True), config)
-    assert prepare(trajectory, learner.policy, config).targets.numpy() == pytest.approx(0.3)
-    assert (trajectory.returns[0] == 1).all()
+    learner.update(trajectory, 0)
+    resumed = Learner(Cues().spec(), config)
+    resumed.load_state_dict(learner.state_dict())
+    trajectory.rewards[:] = -50
+    trajectory.rewards[0] = 1.5
+    targets = prepare(trajectory, resumed.policy, config, resumed.reward_cap).targets
+    assert targets.tolist() == pytest.approx([1.5] * 8 + [-2] * 120)
 
 
 def test_drones_learn_to_flock_from_pixels():
     settings = {"task": "drones/flock", "env.start": "random", "steps": 60_000, "envs": 128, "device": "cpu"}
     _, trajectory = train(Flock(start="random"), resolve(settings))
     assert np.median(trajectory.returns[trajectory.ended]) > -70  # hovering's median is -111
+
+
+def test_a_lagged_rollout_is_clipped_around_the_current_policy_and_weighted_by_importance():
+    learner, fresh = first_rollout(Cues(), configure())
+    expected = prepare(fresh, learner.policy, configure())
+    older = np.where(np.arange(16)[:, None, None, None] < 8, np.log(2), -5).astype(np.float32)
+    stale = dataclasses.replace(fresh, log_probs=fresh.log_probs + older, values=fresh.values + 3)
+    found = prepare(stale, learner.policy, configure(lag=1))
+    torch.testing.assert_close((found.log_probs, found.targets), (expected.log_probs, expected.targets))
+    weights = torch.tensor([0.5] * 64 + [2.0] * 64)[:, None, None]
+    torch.testing.assert_close(found.advantages, weights * expected.advantages, atol=1e-4, rtol=1e-4)

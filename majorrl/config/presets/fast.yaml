@@ -8,7 +8,7 @@ drones:
   epochs: 2
   lr: 4e-3
   lr_decay_steps: 2_000_000
-  reward_clip: 0.8
+  reward_cap: 1.8
   reward_baseline: true
   gamma: 0.93
   gae_lambda: 0.9
