@@ -14,6 +14,7 @@ SMALL = [
     "drones/flock",
     "env.start=random",
     "envs=4",
+    "lag=0",
     "horizon=12",
     "action_repeat=8",
     "epochs=1",

@@ -22,7 +22,7 @@ class Signals:
             self.open = True
             self.check()
             yield
-        except Exception:
+        except BaseException:
             # Libraries rewrap the interruption, and a signal to the whole group kills the actors too.
             self.check()
             raise

@@ -23,6 +23,7 @@ PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: listen on loopback only
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AUTH_MODE": "token",
+    "no_grpc_proxy": "127.0.0.1,localhost,::1",  # or Ray's own traffic would go to the user's web proxy
 }
 LONGEST_TEMP_FOLDER = 20  # Ray adds some 80 bytes to make a socket's path, which may not pass 103
 
@@ -33,8 +34,9 @@ def connected(store_bytes: int) -> Iterator[None]:
     with ExitStack() as stack:
         if not ray.is_initialized():
             address = os.environ.get("RAY_ADDRESS") or "local"
-            # Ray would replace the handler that saves a checkpoint with one that only exits.
+            # Ray's Python and its C++ would each replace the SIGTERM handler that saves a checkpoint.
             stack.enter_context(patch.object(utils, "set_sigterm_handler"))
+            stack.enter_context(patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True))
             try:
                 options = _embed(stack, store_bytes) if address == "local" else {}
                 stack.callback(ray.shutdown)
@@ -68,5 +70,8 @@ def _embed(stack: ExitStack, store_bytes: int) -> dict[str, Any]:
         "object_store_memory": store_bytes,
         "include_dashboard": False,
         "_temp_dir": folder,
-        "_system_config": {"worker_niceness": 0},  # or any other busy program starves the run
+        "_system_config": {
+            "worker_niceness": 0,  # or any other busy program starves the run
+            "enable_metrics_collection": False,  # there is no dashboard to show them
+        },
     }

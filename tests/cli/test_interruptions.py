@@ -11,16 +11,17 @@ from majorrl import resume, status
 STEPS = 48 * 40
 RUN = ["train", *SMALL, *QUIET, f"--steps={STEPS}", "--workers=0"]
 
-# Dies half way through the bytes of the file that is written after so many others.
+# Dies half way through the bytes of a checkpoint's file, after so many others with the same suffix.
 DIE_IN_MID_WRITE = """
 import itertools, os, signal, sys
 from majorrl.cli.app import main
 from majorrl.runs import checkpoints, files
 
-write_whole, count, last = files.write_whole, itertools.count(), int(sys.argv.pop(1))
+write_whole, count = files.write_whole, itertools.count()
+suffix, last = sys.argv.pop(1), int(sys.argv.pop(1))
 
 def write(path, data):
-    if path.parent.name in ("checkpoints", "blobs") and next(count) == last:
+    if path.parent.name in ("checkpoints", "blobs") and path.suffix == suffix and next(count) == last:
         path.with_name(path.name + files.PARTIAL).write_bytes(data[: len(data) // 2])
         os.kill(os.getpid(), signal.SIGKILL)
     write_whole(path, data)
@@ -56,20 +57,12 @@ def test_sigkill_then_resume_gives_the_unbroken_run(unbroken, spawn, tmp_path, c
     assert_resumes_into(unbroken, tmp_path)
 
 
-@pytest.mark.parametrize("write", [1, 12, 17], ids=["the first checkpoint", "a later blob", "a manifest"])
-def test_sigkill_in_mid_write_then_resume_gives_the_unbroken_run(unbroken, tmp_path, write):
-    words = [
-        sys.executable,
-        "-c",
-        DIE_IN_MID_WRITE,
-        str(write),
-        *RUN,
-        "checkpoint_seconds=0",
-        "--out",
-        tmp_path,
-    ]
-    assert subprocess.run(words, capture_output=True).returncode == -signal.SIGKILL
-    assert list(tmp_path.rglob("*.json.partial" if write == 17 else "*.safetensors.partial"))
+@pytest.mark.parametrize(("suffix", "count"), [(".safetensors", 1), (".safetensors", 12), (".json", 2)])
+def test_sigkill_in_mid_write_then_resume_gives_the_unbroken_run(unbroken, tmp_path, suffix, count):
+    dying = [sys.executable, "-c", DIE_IN_MID_WRITE, suffix, str(count)]
+    died = subprocess.run([*dying, *RUN, "checkpoint_seconds=0", "--out", tmp_path], capture_output=True)
+    assert died.returncode == -signal.SIGKILL
+    assert list(tmp_path.rglob(f"*{suffix}.partial"))
     assert_resumes_into(unbroken, tmp_path)
 
 

@@ -48,7 +48,7 @@ def test_it_sends_no_web_request_listens_on_loopback_and_leaves_nothing(spawn, r
     family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
     sockets = [socket for member in alive(family) for socket in member.net_connections()]
     process.terminate()
-    assert process.wait() == 143, process.stderr.read()
+    assert (process.communicate()[1], process.returncode) == ("", 143)
 
     assert sum(socket.status == psutil.CONN_LISTEN for socket in sockets) >= 5
     addresses = {
