@@ -1,0 +1,48 @@
+task: drones/flock
+algo: mat+major
+preset: fast
+seed: 0
+steps: 64
+env:
+  observation: depth
+  start: random
+  drones: 2
+  simulator: native
+  follow: y
+envs: 8
+horizon: 4
+action_repeat: 35
+lag: 1
+epochs: 2
+minibatches: 2
+lr: 0.004
+lr_decay_steps: 2000000
+reward_cap: 1.8
+gamma: 0.93
+gae_lambda: 0.9
+reward_baseline: true
+clip: 0.2
+entropy: 0.0
+value_weight: 1.0
+max_grad_norm: 0.5
+kl_limit: 0.1
+model:
+  width: 8
+  blocks: 1
+  heads: 1
+  images: thumbnail
+  max_deviation: 0.8
+major:
+  horizon: 1
+  every: 1
+  weight: 0.3
+  tau: 0.05
+  batch: 64
+  centre: true
+  hidden: 8
+workers: 0
+device: cpu
+precision: float32
+tracking: false
+checkpoint_seconds: 10.0
+eval_episodes: 0
