@@ -57,6 +57,9 @@ class Config(Section):
     minibatches: int = Field(8, ge=1, description="Updates in each pass")
     lr: float = Field(5e-4, gt=0, description="Adam's learning rate")
     lr_decay_steps: int | None = Field(None, ge=1, description="Steps over which lr falls to a twentieth")
+    final_noise: float = Field(
+        1.0, gt=0, le=1, description="Share of model.max_deviation still allowed after lr_decay_steps"
+    )
     reward_cap: float | None = Field(
         None, gt=0, description="Bound on rewards in learning, in multiples of the first rollout's median"
     )

@@ -65,7 +65,8 @@ class Learner:
         metrics["policy/updates"] = len(history["policy/kl"])
         for name, loss in self.losses.items():
             metrics |= {f"{name}/{key}": x for key, x in loss.diagnose(self.policy, batch, random).items()}
-        # Last, so that the updates saw the observations scaled as the collectors did.
+        # Last, so that the updates began from the policy as the collectors had it.
+        self.policy.distribution.narrow(1 - (1 - config.final_noise) * decayed)
         self.policy.encoder.observer.update_moments(batch.observations, batch.present)
         _check_finite(metrics)
         return metrics

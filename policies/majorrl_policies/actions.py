@@ -31,6 +31,11 @@ class ActionDistribution(nn.Module):
     def deviation(self) -> Float[Tensor, "value"]:
         return self.max_deviation * torch.sigmoid(self.spread)
 
+    @torch.no_grad()
+    def narrow(self, share: float) -> None:
+        """Bring every deviation down to at most this share of `max_deviation`."""
+        self.spread.clamp_(max=torch.tensor(share).logit().item())
+
     def sample(self, parameters: Parameters, mask: Mask, noise: Parameters) -> Actions:
         """Noise is Gumbel for options and standard normal for values. Zero noise gives the mode."""
         picks = [logits.argmax(2, keepdim=True).float() for logits in self._logits(parameters + noise, mask)]

@@ -21,7 +21,7 @@ THUMBNAIL_HIDDEN = 128
 class ImageEncoder(nn.Module):
     """Runs `network` on an image's difference from the mean image, in `dtype`.
 
-    Frames of one scene are mostly alike. Left in, their common part drowns the rest, and little is learned.
+    Frames of one scene are mostly alike. Left in, their common part drowns the rest.
     """
 
     def __init__(self, kept: tuple[int, ...], network: nn.Module, dtype: torch.dtype) -> None:

@@ -126,6 +126,15 @@ def test_the_rate_falls_with_the_steps_taken_and_then_stays():
     assert rates == pytest.approx([1e-3, 5.25e-4, 5e-5, 5e-5])
 
 
+def test_the_noise_is_narrowed_as_the_rate_falls():
+    learner, trajectory = first_rollout(Cues(), configure(lr_decay_steps=256, final_noise=0.2))
+    deviations = []
+    for iteration in range(3):
+        learner.update(trajectory, iteration)
+        deviations.append(learner.policy.distribution.deviation.item())
+    assert deviations == pytest.approx([0.366, 0.5 * 0.6, 0.5 * 0.2], abs=1e-3)
+
+
 def test_rewards_are_capped_at_a_multiple_of_the_first_rollouts_median_even_after_a_resume():
     config = configure(gamma=0, reward_cap=2)
     learner, trajectory = first_rollout(Cues(constant_reward=True), config)

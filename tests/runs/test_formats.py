@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from commands import rows
 
 import majorrl
-from commands import rows
 
 
 @pytest.fixture

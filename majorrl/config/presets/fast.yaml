@@ -8,12 +8,13 @@ drones:
   epochs: 2
   lr: 4e-3
   lr_decay_steps: 2_000_000
+  final_noise: 0.1
   reward_cap: 1.8
   reward_baseline: true
   gamma: 0.93
   gae_lambda: 0.9
   entropy: 0.0
-  eval_episodes: 2000 # a few crashes weigh heavily in the mean
+  eval_episodes: 10_000 # a few crashes weigh heavily in the mean
   model:
     width: 32
     images: thumbnail
