@@ -13,6 +13,7 @@ from majorrl_envs.errors import explain
 from majorrl_envs.registry import find
 
 PRESETS = Path(__file__).parent / "presets"
+SECTIONS = ("env", "model", "major")
 
 
 def resolve(*layers: Mapping[str, Any]) -> Config:
@@ -42,6 +43,8 @@ def merge(*layers: Mapping[str, Any]) -> Settings:
             name, dot, rest = str(key).partition(".")
             if dot:
                 value = {rest: value}
+            if value is None and name in SECTIONS:  # a heading whose lines are commented out
+                value = {}
             if isinstance(value, Mapping):
                 below = merged.get(name)
                 value = merge(below if isinstance(below, Mapping) else {}, value)

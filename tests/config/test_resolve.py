@@ -20,6 +20,10 @@ def test_later_layers_win_and_sections_merge():
     assert (config.steps, config.env["start"], config.env["drones"]) == (1_000_000, "random", 4)
 
 
+def test_an_empty_section_sets_nothing():
+    assert resolve(FLOCK, {"env": None, "major": None}) == resolve(FLOCK)
+
+
 def test_the_paper_preset_is_the_papers_tables():
     config = resolve(FLOCK, {"preset": "paper"})
     assert (config.envs, config.horizon, config.epochs, config.minibatches) == (40, 100, 10, 40)
