@@ -36,6 +36,7 @@ class Transition:
     ended: Bool[np.ndarray, "env"]
     truncated: Bool[np.ndarray, "env"]  # ended by a time limit, so the future still has a value
     final: View | None  # the true last view, a row for each ended environment; None when none ended
+    paid: Bool[np.ndarray, "env agent"] | None = None  # whose rewards count; None for those who were present
 
 
 class BatchedEnv(Protocol):

@@ -1,4 +1,4 @@
-"""Errors for input that the user can mend."""
+"""The two kinds of error that get a short message instead of a traceback."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -8,6 +8,10 @@ from pydantic import BaseModel, ValidationError
 
 class InputError(ValueError):
     """Bad input. The message is a line or two, naming the cause and the mend."""
+
+
+class RunError(RuntimeError):
+    """A run could not go on. The message names the cause, and the run's checkpoints are whole."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

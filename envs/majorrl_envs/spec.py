@@ -38,6 +38,11 @@ class Spec:
     idle_name: str | None = None  # what the all-zero action is called, if it makes a useful baseline
 
     @property
+    def observed_alike(self) -> bool:
+        """Whether a column of an observation means the same to every agent."""
+        return True
+
+    @property
     def choices(self) -> tuple[int, ...]:
         return tuple(map(max, zip_longest(*(agent.choices for agent in self.agents), fillvalue=0)))
 

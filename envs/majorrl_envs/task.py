@@ -1,7 +1,7 @@
 """What a task must offer to be run by name."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -15,6 +15,7 @@ class Task(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     summary: ClassVar[str]
+    light_copies: ClassVar[bool] = True  # whether a hundred copies cost next to nothing
 
     @abstractmethod
     def spec(self) -> Spec:
@@ -22,3 +23,7 @@ class Task(BaseModel):
 
     @abstractmethod
     def build(self, count: int) -> BatchedEnv: ...
+
+    def without_state(self) -> Self:
+        """For methods that read no global state. A task whose state is costly then leaves it out."""
+        return self
