@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from difflib import get_close_matches
 from enum import Enum
-from functools import partial, reduce
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from types import CodeType
@@ -185,9 +185,9 @@ def reference_to(function: Function) -> str | None:
     module, attribute = getattr(function, "__module__", None), getattr(function, "__qualname__", "")
     if module is None or module in ("__main__", "__mp_main__") or not is_dotted(attribute):
         return None
-    found = reduce(
-        lambda owner, part: getattr(owner, part, None), attribute.split("."), sys.modules.get(module)
-    )
+    found: Any = sys.modules.get(module)
+    for part in attribute.split("."):
+        found = getattr(found, part, None)
     if found is not function:
         return None
     if is_installed(module):
