@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from majorrl_envs.contract import BatchedEnv, Transition, View
 from majorrl_envs.errors import InputError
-from majorrl_envs.registry import make
+from majorrl_envs.registry import TaskLike, make, resolve
 from majorrl_envs.spec import Agent, Part, Spec
 from majorrl_envs.task import Task
 
 if TYPE_CHECKING:
-    from majorrl_envs.parallel import ParallelTask
+    from pettingzoo import ParallelEnv
 
 __all__ = [
     "Agent",
@@ -25,8 +25,8 @@ __all__ = [
 ]
 
 
-def parallel_env(name: str, **options: Any) -> "ParallelTask":
-    """One copy of a task, as a PettingZoo `ParallelEnv`."""
-    from majorrl_envs.parallel import ParallelTask  # PettingZoo is slow to import
+def parallel_env(name: TaskLike, **options: Any) -> "ParallelEnv":
+    """One copy of a task, as a PettingZoo `ParallelEnv`. An outside environment keeps its own spaces."""
+    from majorrl_envs.parallel import as_parallel  # PettingZoo is slow to import
 
-    return ParallelTask(make(name, 1, **options), name)
+    return as_parallel(resolve(name, options), str(name))

@@ -14,6 +14,14 @@ class RunError(RuntimeError):
     """A run could not go on. The message names the cause, and the run's checkpoints are whole."""
 
 
+class UnfitError(InputError):
+    """An environment cannot be trained on. Each argument is one reason, and the message is the first."""
+
+    def __str__(self) -> str:
+        more = f" `majorrl check` names {len(self.args) - 1} more." if len(self.args) > 1 else ""
+        return f"{self.args[0]}{more}"
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     names = list(known)
     if close := get_close_matches(name, names, n=1):

@@ -9,11 +9,21 @@ from gymnasium import spaces
 from jaxtyping import Bool, Float
 from pettingzoo import ParallelEnv
 
+from majorrl_envs.adapters.outside import OutsideTask
+from majorrl_envs.adapters.parallel_shim import ParallelShim
 from majorrl_envs.contract import BatchedEnv, View
 from majorrl_envs.errors import InputError, unknown
 from majorrl_envs.spec import Agent, Part
+from majorrl_envs.task import Task
 
 ByAgent = dict[str, Any]
+
+
+def as_parallel(task: Task, name: str) -> ParallelEnv:
+    if isinstance(task, OutsideTask) and not task.findings().batched:
+        (shim,) = task.shims(1)
+        return shim.env if isinstance(shim.env, ParallelEnv) else ParallelShim(shim, name)
+    return ParallelTask(task.build(1), name)
 
 
 class ParallelTask(ParallelEnv):  # type: ignore[misc]

@@ -1,14 +1,17 @@
 """Tasks by name."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from pydantic import ValidationError
-
+from majorrl_envs.adapters import gym
+from majorrl_envs.adapters.outside import OutsideTask
+from majorrl_envs.code import LIVE, Factory, is_reference
 from majorrl_envs.contract import BatchedEnv
 from majorrl_envs.drones.tasks import Flock, LeaderFollower, Meetup
-from majorrl_envs.errors import explain, unknown
+from majorrl_envs.errors import unknown
 from majorrl_envs.task import Task
+
+TaskLike = str | Factory | Callable[..., Any]
 
 TASKS: dict[str, type[Task]] = {
     "drones/flock": Flock,
@@ -17,16 +20,28 @@ TASKS: dict[str, type[Task]] = {
 }
 
 
-def find(name: str, options: Mapping[str, Any]) -> Task:
-    """The named task, with its options checked."""
-    if name not in TASKS:
-        raise unknown("task", name, TASKS)
-    try:
-        return TASKS[name].model_validate(options)
-    except ValidationError as error:
-        raise explain(error, TASKS[name], prefix="env.") from None
+def is_outside(name: str) -> bool:
+    """Whether the name is of the user's own code or of Gymnasium's registry. Imports nothing."""
+    return name.startswith((gym.PREFIX, LIVE)) or is_reference(name)
 
 
-def make(name: str, count: int, **options: Any) -> BatchedEnv:
+def find(task: str | Factory, options: Mapping[str, Any]) -> Task:
+    """A built-in task's options are checked now, and an outside one's when it is first asked for its spec."""
+    if not isinstance(task, str):
+        return OutsideTask(factory=task, options=dict(options))
+    if task in TASKS:
+        return TASKS[task].with_options(options)
+    if not is_outside(task):
+        raise unknown("task", task, TASKS)
+    factory = gym.GymFactory(task) if task.startswith(gym.PREFIX) else Factory.of(task)
+    return OutsideTask(factory=factory, options=dict(options))
+
+
+def resolve(task: TaskLike, options: Mapping[str, Any]) -> Task:
+    """As `find`, and also for a factory that is passed as itself."""
+    return find(task if isinstance(task, str | Factory) else Factory.of(task), options)
+
+
+def make(name: TaskLike, count: int, **options: Any) -> BatchedEnv:
     """`count` copies of a task, stepped together."""
-    return find(name, options).build(count)
+    return resolve(name, options).build(count)

@@ -1,5 +1,6 @@
 """The sizes of a task, as plain data that a checkpoint can hold."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Literal
@@ -7,13 +8,59 @@ from typing import Literal
 import numpy as np
 from jaxtyping import Bool
 
+Key = str | int
+Bounds = tuple[int | float | None, ...]  # flat, or one for all; None where there is no bound
+
 
 @dataclass(frozen=True)
 class Part:
-    """One array of an observation: a uint8 image (rows, columns, channels) or a float32 vector."""
+    """One array of an observation: a uint8 image (rows, columns, channels), or float32 of any shape."""
 
     shape: tuple[int, ...]
     dtype: Literal["uint8", "float32"]
+
+
+@dataclass(frozen=True)
+class Space:
+    """A Gymnasium space. The bounds of a discrete one are its first and last options."""
+
+    kind: Literal["Box", "Discrete", "MultiDiscrete", "MultiBinary", "Dict", "Tuple"]
+    shape: tuple[int, ...] = ()
+    dtype: str = ""
+    low: Bounds = ()
+    high: Bounds = ()
+    items: tuple[tuple[Key, "Space"], ...] = ()  # of a Dict or Tuple
+
+    def leaves(self, path: tuple[Key, ...] = ()) -> Iterator[tuple[tuple[Key, ...], "Space"]]:
+        """Each space that holds no others, with the keys that lead to it."""
+        if self.kind not in ("Dict", "Tuple"):
+            yield path, self
+        for key, item in self.items:
+            yield from item.leaves((*path, key))
+
+    def bounds(self, dtype: type | str = float) -> tuple[np.ndarray, np.ndarray]:
+        """The lowest and highest values, in this space's shape."""
+
+        def spread(bounds: Bounds, endless: float) -> np.ndarray:
+            flat = np.array([endless if bound is None else bound for bound in bounds], dtype)
+            return np.resize(flat, self.shape)
+
+        return spread(self.low, -np.inf), spread(self.high, np.inf)
+
+    @property
+    def options(self) -> tuple[int, ...]:
+        """How many values each element of a discrete space can take."""
+        low, high = self.bounds(object)  # Python's integers cannot overflow
+        return () if self.kind == "Box" else tuple(high.ravel() - low.ravel() + 1)
+
+
+@dataclass(frozen=True)
+class Native:
+    """An agent as an outside environment knows it."""
+
+    observation: Space  # without the action mask
+    action: Space
+    mask: Literal["observation", "info"] | None = None  # which of the two holds its `action_mask`
 
 
 @dataclass(frozen=True)
@@ -23,6 +70,7 @@ class Agent:
     name: str
     choices: tuple[int, ...] = ()  # how many options each choice has
     continuous: int = 0
+    native: Native | None = None
 
 
 @dataclass(frozen=True)
@@ -40,7 +88,7 @@ class Spec:
     @property
     def observed_alike(self) -> bool:
         """Whether a column of an observation means the same to every agent."""
-        return True
+        return len({agent.native and agent.native.observation for agent in self.agents}) == 1
 
     @property
     def choices(self) -> tuple[int, ...]:

@@ -1,11 +1,13 @@
 """What a task must offer to be run by name."""
 
 from abc import abstractmethod
-from typing import ClassVar, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from majorrl_envs.contract import BatchedEnv
+from majorrl_envs.errors import explain
 from majorrl_envs.spec import Spec
 
 
@@ -17,9 +19,16 @@ class Task(BaseModel):
     summary: ClassVar[str]
     light_copies: ClassVar[bool] = True  # whether a hundred copies cost next to nothing
 
+    @classmethod
+    def with_options(cls, options: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(options)
+        except ValidationError as error:
+            raise explain(error, cls, prefix="env.") from None
+
     @abstractmethod
     def spec(self) -> Spec:
-        """The task's sizes, without loading its simulator."""
+        """The task's sizes. A built-in task gives them without loading its simulator."""
 
     @abstractmethod
     def build(self, count: int) -> BatchedEnv: ...

@@ -1,0 +1,134 @@
+"""A task that the user's own code, or Gymnasium's registry, builds."""
+
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import InstanceOf, PrivateAttr
+
+from majorrl_envs.adapters.arguments import COUNT, Call
+from majorrl_envs.adapters.gym import GymFactory
+from majorrl_envs.code import Factory
+from majorrl_envs.contract import BatchedEnv
+from majorrl_envs.errors import InputError, RunError, UnfitError
+from majorrl_envs.shapes import check_shapes
+from majorrl_envs.spec import Spec
+from majorrl_envs.task import Task
+
+if TYPE_CHECKING:
+    from majorrl_envs.adapters.libraries import Shim
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What one look at the environment told."""
+
+    spec: Spec
+    stateless_spec: Spec
+    batched: bool  # it meets the contract itself, and runs without an adapter
+    state_note: str | None = None
+
+
+class OutsideTask(Task):
+    """Imports nothing until it is asked for its spec. The findings then travel with its pickle."""
+
+    summary: ClassVar[str] = "An environment of your own."
+    light_copies: ClassVar[bool] = False
+
+    factory: InstanceOf[Factory] | InstanceOf[GymFactory]
+    options: dict[str, Any]
+    with_state: bool = True
+    _findings: Findings | None = PrivateAttr(default=None)
+
+    def spec(self) -> Spec:
+        return self.findings().spec if self.with_state else self.findings().stateless_spec
+
+    def without_state(self) -> Self:
+        return self.model_copy(update={"with_state": False})
+
+    def findings(self) -> Findings:
+        if self._findings is None:
+            self._findings = self._look()
+        return self._findings
+
+    def build(self, count: int) -> BatchedEnv:
+        from majorrl_envs.adapters.batch import Adapter  # Gymnasium is slow to import
+
+        if not self.findings().batched:
+            return Adapter(self.shims(count), self.spec())
+        made = self._make(count)
+        if isinstance(made, Task):
+            return (made if self.with_state else made.without_state()).build(count)
+        return made  # type: ignore[no-any-return]
+
+    def shims(self, count: int) -> list["Shim"]:
+        """Separate copies of an environment that is not batched."""
+        from majorrl_envs.adapters.libraries import wrap
+
+        call, name = self._call(), self.factory.name
+        with ExitStack() as on_failure:
+            shims: dict[int, Shim] = {}
+            for _ in range(count):
+                shim = wrap(call(), name)
+                if shims.setdefault(id(shim.core), shim) is not shim:
+                    raise InputError(
+                        f"{name} returned the same environment twice. Build a new one each call."
+                    )
+                on_failure.callback(shim.close)
+            on_failure.pop_all()
+        return list(shims.values())
+
+    def _call(self) -> Call:
+        return Call(self.factory.load(), self.options, self.factory.name)
+
+    def _make(self, count: int | None = None) -> Any:
+        """A Task, a batch of `count`, or one environment. Without a count, the factory's own default holds."""
+        source: Any = self.factory.load()
+        if isinstance(source, type) and issubclass(source, Task):
+            return source.with_options(self.options)
+        call = self._call()
+        if call.takes_count and COUNT not in self.options and (count or call.lacks(COUNT)):
+            return call(count=count or 1)
+        return call()
+
+    def _look(self) -> Findings:
+        from majorrl_envs.adapters.libraries import wrap
+        from majorrl_envs.adapters.probe import Probe
+
+        made = self._make()
+        if isinstance(made, Task):
+            _try_out(made.build(1), made.spec())
+            return Findings(made.spec(), made.without_state().spec(), batched=True)
+        call = self._call()
+        if isinstance(getattr(made, "spec", None), Spec):
+            if not call.takes_count or COUNT in self.options:
+                raise InputError(
+                    f"{self.factory.name} is batched, so its first parameter must be `count`, "
+                    "which `envs` sets and no option may."
+                )
+            if not call.lacks(COUNT):  # the batch has its default size
+                made.close()
+                made = self._make(1)
+            _try_out(made, made.spec)
+            return Findings(made.spec, made.spec, batched=True)
+        with closing(wrap(made, self.factory.name)) as shim:
+            if call.takes_count:
+                call.require(COUNT)
+            probe = Probe(shim)
+            spec = probe.spec(self.with_state)
+        return Findings(spec, replace(spec, state_size=0), batched=False, state_note=probe.state_note)
+
+
+def _try_out(env: BatchedEnv, spec: Spec) -> None:
+    methods = ("reset", "step", "state_dict", "close")
+    if missing := [name for name in methods if not hasattr(env, name)]:
+        raise UnfitError(*(f"The batched environment has no method `{name}`." for name in missing))
+    with closing(env):
+        if getattr(env, "spec", None) != spec:
+            raise UnfitError("The batched environment's `spec` differs from its task's.")
+        view = env.reset(np.zeros(1, dtype=np.int64))
+    try:
+        check_shapes(view, spec, 1)
+    except RunError as error:
+        raise UnfitError(str(error)) from None
