@@ -1,10 +1,34 @@
 """Distributed multi-agent reinforcement learning on Ray."""
 
-from majorrl.api import catalogue, evaluate, load, resume, status, train
+from typing import TYPE_CHECKING, Any
+
+from majorrl.api import catalogue, check, evaluate, load, resume, status, train
 from majorrl.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from majorrl.learning.auxiliary import AuxiliaryLoss
 
 # Every command has a function of its own name. These two stay out of `__all__`, as they would hide builtins.
 eval = evaluate
 list = catalogue
 
-__all__ = ["InputError", "RunError", "catalogue", "evaluate", "load", "resume", "status", "train"]
+__all__ = [
+    "AuxiliaryLoss",
+    "InputError",
+    "RunError",
+    "catalogue",
+    "check",
+    "evaluate",
+    "load",
+    "resume",
+    "status",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "AuxiliaryLoss":
+        raise AttributeError(f"module 'majorrl' has no attribute {name!r}")
+    from majorrl.learning.auxiliary import AuxiliaryLoss  # which needs torch
+
+    return AuxiliaryLoss

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from majorrl.trained import Policy
 
 PathLike = str | os.PathLike[str]
+Code = str | Callable[..., Any]  # a name, file.py:factory, module:factory, or the factory itself
 
 
 def train(
-    task: str | None = None,
+    task: Code | None = None,
     *,
     config: PathLike | None = None,
     out: PathLike | None = None,
@@ -49,30 +50,63 @@ def evaluate(
     greedy: bool = False,
     best: bool = False,
     env: Mapping[str, Any] | None = None,
+    task: Code | None = None,
+    encoder: Code | None = None,
 ) -> dict[str, Any]:
-    """The mean return of a run's newest checkpoint, or its best. `env` overrides the task's options."""
+    """The mean return of a run's newest checkpoint, or its best. This runs the code that the run names.
+
+    `env` overrides the task's options. `task` and `encoder` stand in for code that cannot be found again.
+    """
     from majorrl.errors import InputError
+    from majorrl.plan import check_fit
     from majorrl.runs.folder import RunFolder
+    from majorrl.runs.reopening import reopen
 
     if episodes is not None and not 1 <= episodes <= 1_000_000:
         raise InputError(f"episodes={episodes}: must be from 1 to 1,000,000.")
     if seed < 0:
         raise InputError(f"seed={seed}: must not be negative.")
     folder = RunFolder(path)
-    folder.record()  # a wrong path is named before torch loads
+    code = {key: given for key, given in {"task": task, "encoder": encoder}.items() if given is not None}
+    plan = reopen(folder, {"env": env, **code})
+    changes = " ".join(f"env.{key}={value}" for key, value in (env or {}).items())
+    check_fit(plan.spec, folder.checkpoint(best).manifest.spec, f"With {changes or plan.config.short_task}")
 
-    from majorrl.runs import evaluation
+    from majorrl.runs import evaluation  # only now, as torch is slow to import
 
-    return evaluation.evaluate(folder, episodes, seed, greedy, best, env)
+    return evaluation.evaluate(plan, folder, episodes, seed, greedy, best)
 
 
-def load(path: PathLike, *, best: bool = False) -> "Policy":
-    """The policy of a run's newest checkpoint, or its best."""
+def load(
+    path: PathLike, *, best: bool = False, trust_code: bool = False, encoder: Code | None = None
+) -> "Policy":
+    """The policy of a run's newest checkpoint, or its best. No code that the run names is imported unasked.
+
+    A run with its own encoder needs `trust_code=True`, to import the file that it names, or the `encoder`.
+    """
     from majorrl.runs.folder import RunFolder
+    from majorrl.runs.reopening import stored_encoder
     from majorrl.trained import Policy
 
     folder = RunFolder(path)
-    return Policy(folder.config(), folder.checkpoint(best))
+    return Policy(folder.config(), folder.checkpoint(best), stored_encoder(folder, encoder, trust_code))
+
+
+def check(
+    task: Code, *, env: Mapping[str, Any] | None = None, steps: int = 1000, seed: int = 0
+) -> dict[str, Any]:
+    """Play a task at random. Reports its agents, spaces and speed, and any `problems` for training."""
+    from majorrl_envs.inspection import inspect
+
+    from majorrl.config.resolve import merge
+    from majorrl.errors import InputError
+    from majorrl.plan import task_source
+    from majorrl_envs.registry import find
+
+    if steps < 1 or seed < 0:
+        raise InputError(f"steps={steps} must be positive, and seed={seed} not negative.")
+    options = merge({"env": env}).get("env", {})
+    return inspect(find(task_source(task) or str(task), options), steps=steps, seed=seed)
 
 
 def catalogue() -> dict[str, Any]:
@@ -87,7 +121,7 @@ def catalogue() -> dict[str, Any]:
 
 
 def start(
-    task: str | None,
+    task: Code | None,
     file: PathLike | None,
     out: PathLike | None,
     settings: Mapping[str, Any],
@@ -95,21 +129,21 @@ def start(
     quiet: bool = False,
 ) -> "Run":
     """`train`, for a command that began at `began` by `time.monotonic`."""
-    from majorrl.config.resolve import resolve
     from majorrl.config.text import read_settings
+    from majorrl.plan import assemble
     from majorrl.runs.folder import RunFolder, fresh_path
     from majorrl.runs.training import run
 
     written = {} if file is None else read_settings(Path(file).expanduser())
-    config = resolve(written, settings, {} if task is None else {"task": task})
-    return run(config, RunFolder(fresh_path(config) if out is None else out), began, quiet)
+    plan = assemble(written, settings, {} if task is None else {"task": task})
+    return run(plan, RunFolder(fresh_path(plan.config) if out is None else out), began, quiet)
 
 
 def go_on(path: PathLike, settings: Mapping[str, Any], began: float, quiet: bool = False) -> "Run":
     """`resume`, for a command that began at `began` by `time.monotonic`."""
-    from majorrl.config.resolve import resolve
     from majorrl.runs.folder import RunFolder
+    from majorrl.runs.reopening import reopen
     from majorrl.runs.training import run
 
     folder = RunFolder(path)
-    return run(resolve(folder.config().model_dump(), settings), folder, began, quiet)
+    return run(reopen(folder, settings), folder, began, quiet)

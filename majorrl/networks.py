@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,25 +11,72 @@ from torch import Tensor, nn
 
 from majorrl.config.schema import Config
 from majorrl.errors import InputError
+from majorrl.plan import call
 from majorrl.snapshot import Arrays
+from majorrl_envs.code import Factory
 from majorrl_envs.spec import Spec
 from majorrl_policies.actions import ActionDistribution
-from majorrl_policies.encoders import ObservationEncoder
+from majorrl_policies.actor_critic import ActorCritic, LocalActor
+from majorrl_policies.base import TeamPolicy
+from majorrl_policies.critics import AttentionCritic, Critic, JointCritic, StateCritic
+from majorrl_policies.encoders import (
+    CustomParts,
+    EncoderError,
+    LocalEncoder,
+    ObservationEncoder,
+    Parts,
+    Shapes,
+    VectorEncoder,
+)
 from majorrl_policies.images import ConvolutionalEncoder, ThumbnailEncoder
-from majorrl_policies.mat import MAT
+from majorrl_policies.mat import MAT, TeamEncoder
+from majorrl_policies.memory import Recurrence
 
 CPU = torch.device("cpu")
 IMAGE_ENCODERS = {"cnn": ConvolutionalEncoder, "thumbnail": ThumbnailEncoder}
 
 
-def build_policy(spec: Spec, config: Config, device: torch.device = CPU) -> MAT:
-    shapes = {name: part.shape for name, part in spec.observations.items()}
-    model = config.model
-    images = partial(IMAGE_ENCODERS[model.images], width=model.width, dtype=_image_dtype(config, device))
-    observer = ObservationEncoder(shapes, len(spec.agents), model.width, images)
-    distribution = ActionDistribution(spec.choices, spec.continuous, model.max_deviation)
+def build_policy(
+    spec: Spec, config: Config, encoder: Factory | None = None, device: torch.device = CPU
+) -> TeamPolicy:
+    """`encoder` is the user's own, if any."""
+    model, agents = config.model, len(spec.agents)
     used_slots = torch.from_numpy(spec.used_slots)
-    return MAT(observer, distribution, used_slots, model.width, model.heads, model.blocks).to(device)
+
+    def observer(count: int = agents) -> ObservationEncoder:
+        parts = _parts(spec, config, count, device) if encoder is None else _custom(spec, config, encoder)
+        return ObservationEncoder(parts, count, model.width)
+
+    def distribution() -> ActionDistribution:
+        return ActionDistribution(spec.choices, spec.continuous, model.max_deviation)
+
+    def actor(first: int, count: int) -> LocalActor:
+        own, local = slice(first, first + count), LocalEncoder(observer(count), model.width, model.blocks)
+        return LocalActor(own, local, distribution(), used_slots[own], model.width, model.gru)
+
+    def critic() -> Critic:
+        if config.method == "mat-dec":
+            return AttentionCritic(
+                TeamEncoder(observer(), model.width, model.heads, model.blocks), model.width
+            )
+        if spec.state_size:
+            return StateCritic(spec.state_size, model.width, model.blocks)
+        recurrence = Recurrence(model.width, slice(agents, agents + 1)) if model.gru else None
+        return JointCritic(
+            LocalEncoder(observer(), model.width, model.blocks), agents, model.width, recurrence
+        )
+
+    if config.method == "mat":
+        return MAT(observer(), distribution(), used_slots, model.width, model.heads, model.blocks).to(device)
+    actors = [actor(agent, 1) for agent in range(agents)] if config.method == "happo" else [actor(0, agents)]
+    return ActorCritic(actors, critic()).to(device)
+
+
+def restore_policy(spec: Spec, config: Config, encoder: Factory | None, weights: Arrays) -> TeamPolicy:
+    with one_thread(), seeded(0):
+        policy = build_policy(spec, config, encoder)
+    load_arrays(policy, weights)
+    return policy
 
 
 def choose_device(name: str) -> torch.device:
@@ -45,7 +93,12 @@ def to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
 
 def load_arrays(module: nn.Module, arrays: Arrays) -> None:
     # Copied, as arrays from Ray's store are read-only.
-    module.load_state_dict({name: torch.from_numpy(array.copy()) for name, array in arrays.items()})
+    tensors = {name: torch.from_numpy(array.copy()) for name, array in arrays.items()}
+    try:
+        module.load_state_dict(tensors)
+    except RuntimeError as error:
+        reason = str(error).splitlines()[-1].strip()[:200]
+        raise InputError(f"The encoder or a loss no longer fits the stored weights. {reason}") from None
 
 
 @contextmanager
@@ -57,6 +110,42 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seeds torch's CPU generator, and leaves the caller's as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def _shapes(spec: Spec, config: Config) -> Shapes:
+    """Of the observation's parts, with the frames side by side along each one's last axis."""
+    parts = sorted(spec.observations.items())
+    return {name: (*part.shape[:-1], part.shape[-1] * config.frames) for name, part in parts}
+
+
+def _images(spec: Spec) -> set[str]:
+    return {name for name, part in spec.observations.items() if part.dtype == "uint8"}
+
+
+def _parts(spec: Spec, config: Config, agents: int, device: torch.device) -> Parts:
+    model = config.model
+    image = partial(IMAGE_ENCODERS[model.images], width=model.width, dtype=_image_dtype(config, device))
+    vector = partial(VectorEncoder, agents=None if spec.observed_alike else agents)
+    shapes = _shapes(spec, config).items()
+    return Parts({name: image(shape) if name in _images(spec) else vector(shape) for name, shape in shapes})
+
+
+def _custom(spec: Spec, config: Config, encoder: Factory) -> CustomParts:
+    def build(shapes: Shapes) -> Any:
+        return call("encoder", encoder, shapes=shapes, width=config.model.width)
+
+    try:
+        return CustomParts(build, _shapes(spec, config), _images(spec))
+    except EncoderError as error:
+        raise InputError(f"The encoder {encoder.name} {error}.") from None
 
 
 def _image_dtype(config: Config, device: torch.device) -> torch.dtype:

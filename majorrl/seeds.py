@@ -16,6 +16,9 @@ class Stream(IntEnum):
     MINIBATCHES = 3
     EVALUATION_EPISODES = 4
     EVALUATION_ACTIONS = 5
+    VALIDATION_EPISODES = 6
+    VALIDATION_ACTIONS = 7
+    USER_CODE = 8
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

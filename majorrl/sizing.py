@@ -21,14 +21,14 @@ def worker_count(config: Config, cpus: int) -> int:
 def observation_bytes(spec: Spec, shrink: int = 1) -> int:
     """Of one team, with each side of its images `shrink` times shorter."""
     parts = spec.observations.values()
-    sizes = (
-        math.prod(part.shape) // shrink**2 if part.dtype == "uint8" else 4 * part.shape[0] for part in parts
-    )
-    return len(spec.agents) * sum(sizes)
+    sizes = (math.prod(part.shape) * (1 / shrink**2 if part.dtype == "uint8" else 4) for part in parts)
+    return int(len(spec.agents) * sum(sizes))
 
 
 def rollout_bytes(spec: Spec, config: Config) -> int:
-    seen = observation_bytes(spec, THUMBNAIL_SHRINK if config.model.images == "thumbnail" else 1)
+    shrinks = config.model.images == "thumbnail" and config.encoder is None
+    seen = config.frames * observation_bytes(spec, THUMBNAIL_SHRINK if shrinks else 1)
+    seen += config.model.gru * 4 * (len(spec.agents) + 1) * config.model.width
     recorded = len(spec.agents) * (8 * (len(spec.choices) + spec.continuous) + sum(spec.choices) + 32)
     return (config.horizon + 2) * config.envs * (seen + recorded + 4 * spec.state_size + 64)
 
@@ -36,19 +36,25 @@ def rollout_bytes(spec: Spec, config: Config) -> int:
 def playing_bytes(spec: Spec, config: Config) -> int:
     """A few full-size observations of each environment, and the policy's work on one."""
     agents = len(spec.agents)
-    return config.envs * (5 * observation_bytes(spec) + agents * (64 * config.model.width + 16 * agents))
+    return config.envs * (
+        (4 + config.frames) * observation_bytes(spec) + agents * (64 * config.model.width + 16 * agents)
+    )
 
 
-def model_bytes(config: Config) -> int:
+def model_bytes(spec: Spec, config: Config) -> int:
     """Roughly, the weights with their targets and Adam's moments."""
-    width = config.model.width
+    width, agents = config.model.width, len(spec.agents)
+    # A dense layer reads each number of a vector, and about one for each three values of an image.
+    inputs = config.frames * observation_bytes(spec) // agents // 3
+    encoders = {"mat": 1, "happo": agents + 1}.get(config.method, 2)
     parameters = (16 * config.model.blocks + 12) * width**2 + 4 * width * config.major.hidden + 200_000
+    parameters += (encoders * (inputs + 8 * width) + spec.state_size) * width
     return 4 * 4 * parameters
 
 
 def store_bytes(spec: Spec, config: Config) -> int:
     """Ray's store holds the rollouts in flight and a few states. A small store keeps its pages warm."""
-    return (2 + config.lag) * rollout_bytes(spec, config) + 4 * model_bytes(config) + (100 << 20)
+    return (2 + config.lag) * rollout_bytes(spec, config) + 4 * model_bytes(spec, config) + (100 << 20)
 
 
 def check_memory(spec: Spec, config: Config, available: int, workers_beside: int) -> None:
@@ -57,7 +63,7 @@ def check_memory(spec: Spec, config: Config, available: int, workers_beside: int
     rollouts = (3 + config.lag) * rollout_bytes(spec, config)  # at the workers, on the way, at the learner
     needs = {
         f"envs={config.envs} or horizon={config.horizon}": rollouts + playing_bytes(spec, config),
-        f"model.width={config.model.width}": (3 + processes // 4) * model_bytes(config),
+        f"model.width={config.model.width}": (3 + processes // 4) * model_bytes(spec, config),
         f"workers={workers_beside}": processes * PROCESS_BYTES,
     }
     total = sum(needs.values())

@@ -12,7 +12,7 @@ Metrics = dict[str, float | None]
 #   optimizer  Adam's moments and counts
 #   losses     the auxiliary losses' networks and targets
 #   rewards    the bound on rewards
-#   rollout    the environments and the episodes in flight, a row for each environment
+#   rollout    the environments, the episodes in flight and the policy's memory, a row for each environment
 #   lagged     with lag=1, the policy of one iteration earlier, which collects the next rollout
 State = dict[str, Arrays]
 
@@ -23,6 +23,15 @@ class Progress:
     steps: int = 0
     seconds: float = 0.0
     recent_returns: tuple[float, ...] = ()
+    validated: float | None = None  # these very weights' return in validation, if they were validated
+    best_validated: float | None = None
+    next_validation: int = 0  # the steps before which another would cost too much
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        """The best checkpoint has the highest. Training's return decides only among those never validated."""
+        validated, trained = (-np.inf if score is None else score for score in (self.validated, self.score))
+        return validated, trained
 
     @property
     def score(self) -> float | None:

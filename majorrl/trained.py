@@ -4,27 +4,30 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from majorrl_envs.adapters.codec import Codec
 
 from majorrl.config.schema import Config
-from majorrl.errors import InputError
-from majorrl.networks import build_policy, load_arrays, one_thread
-from majorrl.rollout.acting import act, draw_noise, value
+from majorrl.networks import one_thread, restore_policy
+from majorrl.rollout.acting import Player, draw_noise, value
 from majorrl.runs.checkpoints import Checkpoint
+from majorrl_envs.code import Factory
 from majorrl_envs.contract import View
-from majorrl_envs.errors import unknown
+
+ByAgent = Mapping[Any, Any]
 
 
 class Policy:
     """Takes observations by agent name. An agent that is left out is absent."""
 
-    def __init__(self, config: Config, checkpoint: Checkpoint) -> None:
+    _held: np.ndarray  # each agent's last action
+    _holders: np.ndarray  # who was present then
+
+    def __init__(self, config: Config, checkpoint: Checkpoint, encoder: Factory | None) -> None:
         self.spec = checkpoint.manifest.spec
-        self.action_repeat = config.action_repeat
-        with one_thread():
-            self.network = build_policy(self.spec, config)
-        load_arrays(self.network, checkpoint.snapshot.state["policy"])
+        self.action_repeat, self.frames = config.action_repeat, config.frames
+        self.network = restore_policy(self.spec, config, encoder, checkpoint.snapshot.state["policy"])
+        self._codec = Codec(self.spec)
         self._places = {agent.name: place for place, agent in enumerate(self.spec.agents)}
-        self._own_options = self.spec.own_options
         self._random = np.random.default_rng()
         self.reset()
 
@@ -32,56 +35,41 @@ class Policy:
         """Call at the start of each episode. A seed makes the sampled actions repeatable."""
         if seed is not None:
             self._random = np.random.default_rng(seed)
-        self._held: dict[str, np.ndarray] = {}
+        self._player = Player(self.network, self.frames, count=1)
         self._ticks_left = 0
 
-    def act(self, observations: Mapping[str, Any], greedy: bool = False) -> dict[str, Any]:
-        """Each agent's action. Call on every tick: an action is held for as many as it was in training."""
-        view = self._view(observations)
-        if not self._ticks_left or not self._held.keys() >= observations.keys():
-            with one_thread():
-                actions = act(self.network, view, draw_noise(self.spec, self._random, 1, greedy)).actions[0]
-            self._held = {name: actions[self._places[name]] for name in observations}
+    @one_thread()
+    def act(
+        self, observations: ByAgent, greedy: bool = False, *, infos: ByAgent | None = None
+    ) -> dict[Any, Any]:
+        """Each agent's action. Call on every tick: an action is held for as many as it was in training.
+
+        `infos` is needed where the task gives its action masks there.
+        """
+        view = self._codec.view(observations, infos)
+        if not (self._ticks_left and self._may_hold(view)):
+            noise = draw_noise(self.spec, self._random, 1, greedy)
+            self._held, self._holders = (
+                self._player.act(self._player.look(view), noise).actions[0],
+                view.present,
+            )
             self._ticks_left = self.action_repeat
         self._ticks_left -= 1
-        return {name: self._native(name) for name in observations}
+        return {name: self._codec.action(name, self._held[self._places[str(name)]]) for name in observations}
 
-    def value(self, observations: Mapping[str, Any]) -> dict[str, float]:
-        """Each agent's estimate of the team's discounted return, in reward units."""
-        with one_thread():
-            values = value(self.network, self._view(observations))[0]
-        return {name: float(values[self._places[name]]) for name in observations}
+    @one_thread()
+    def value(self, observations: ByAgent, state: Any = None) -> dict[Any, float]:
+        """Each agent's estimate of the team's discounted return, in reward units. Call it before `act`.
 
-    def _view(self, observations: Mapping[str, Any]) -> View:
-        parts, team = self.spec.observations, (1, len(self.spec.agents))
-        arrays = {key: np.zeros(team + part.shape, part.dtype) for key, part in parts.items()}
-        present, mask = np.zeros(team, dtype=bool), self._own_options[None].copy()
-        for name, observation in observations.items():
-            if name not in self._places:
-                raise unknown("agent", str(name), self._places)
-            place = self._places[name]
-            given = observation if isinstance(observation, Mapping) else dict.fromkeys(parts, observation)
-            for key, part in parts.items():
-                array = np.asarray(given.get(key, ()))
-                if array.shape != part.shape:
-                    raise InputError(
-                        f"{name}'s observation {key!r} has shape {array.shape}, not {part.shape}."
-                    )
-                if not np.isfinite(array).all():
-                    raise InputError(f"{name}'s observation {key!r} is not finite.")
-                arrays[key][0, place] = array
-                if part.dtype == "uint8" and (arrays[key][0, place] != array).any():
-                    raise InputError(f"{name}'s image {key!r} must hold whole numbers from 0 to 255.")
-            if "action_mask" in given:
-                mask[0, place, self._own_options[place]] = np.hstack(given["action_mask"])
-            present[0, place] = True
-        return View(arrays, present, present, mask, state=np.zeros((1, 0), dtype=np.float32))
+        A critic that learned from the global `state` does better with it, but has a stand-in.
+        """
+        view = self._codec.view(observations, {}, state if self.spec.state_size else None)
+        values = value(self.network, self._player.look(view))[0]
+        return {name: float(values[self._places[str(name)]]) for name in observations}
 
-    def _native(self, name: str) -> Any:
-        agent, slots = self.spec.agents[self._places[name]], self._held[name]
-        choices = slots[: len(agent.choices)].astype(np.int64)
-        values = slots[len(self.spec.choices) :][: agent.continuous].clip(-1, 1)
-        if not agent.choices:
-            return values
-        picked = int(choices[0]) if len(choices) == 1 else choices
-        return (picked, values) if agent.continuous else picked
+    def _may_hold(self, view: View) -> bool:
+        """Not once the team has changed, or a held choice is masked."""
+        chosen = self._held[:, : len(self.spec.choices)].astype(int) + np.cumsum([0, *self.spec.choices])[:-1]
+        legal = np.take_along_axis(view.action_mask[0], chosen, axis=1)
+        used = self.spec.used_slots[:, : legal.shape[1]]
+        return bool((view.present == self._holders).all() and legal[used & view.present[0, :, None]].all())

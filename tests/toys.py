@@ -8,9 +8,17 @@ import torch
 from majorrl.config.resolve import merge, validate
 from majorrl.learning.learner import Learner
 from majorrl.networks import to_arrays
+from majorrl.plan import Plan
 from majorrl.rollout.collector import Collector
 from majorrl.rollout.trajectory import select
 from majorrl_envs import Agent, Part, Spec, Task, Transition, View
+
+# The settings of each way to build and train the networks.
+METHODS = {algo: {"algo": algo} for algo in ("mat", "mat+major", "mat-dec", "mappo", "mappo+major", "happo")}
+METHODS |= {
+    "mappo-gru": {"algo": "mappo", "model.gru": True},
+    "happo+major-gru": {"algo": "happo+major", "model.gru": True, "model.chunk": 3},
+}
 
 
 class Cues(Task):
@@ -96,14 +104,14 @@ def configure(**settings):
 
 
 def first_rollout(task, config, threads=1):
-    learner = Learner(task.spec(), config, threads)
-    collector = Collector(task, config, range(config.envs))
+    learner = Learner(Plan(config, task), threads)
+    collector = Collector(Plan(config, task), range(config.envs))
     return learner, collector.collect(to_arrays(learner.policy.state_dict()), 0)
 
 
 def train(task, config):
     """The learner, and its last trajectory."""
-    learner, collector = Learner(task.spec(), config), Collector(task, config, range(config.envs))
+    learner, collector = Learner(Plan(config, task)), Collector(Plan(config, task), range(config.envs))
     for iteration in range(config.iterations):
         trajectory = collector.collect(to_arrays(learner.policy.state_dict()), iteration)
         learner.update(trajectory, iteration)

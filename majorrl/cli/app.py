@@ -4,12 +4,13 @@ import json
 import logging
 import sys
 import time
+from contextlib import redirect_stdout
 from typing import Annotated, Any
 
 import typer
 
 from majorrl import api
-from majorrl.errors import InputError, RunError
+from majorrl.errors import InputError, RunError, came_from_the_folder
 
 BEGAN = time.monotonic()
 
@@ -32,9 +33,13 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 def train(
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="TASK [KEY=VALUE ...]", help="Such as drones/flock env.start=random."),
+        typer.Argument(
+            metavar="TASK [KEY=VALUE ...]", help="Such as drones/flock, gym/ID or file.py:factory."
+        ),
     ] = None,
-    algo: Annotated[str | None, typer.Option(metavar="A", help="mat+major (the default) or mat.")] = None,
+    algo: Annotated[
+        str | None, typer.Option(metavar="A", help="mat+major, mappo, happo and more: see `list`.")
+    ] = None,
     preset: Annotated[str | None, typer.Option(metavar="P", help="fast (the default) or paper.")] = None,
     config: Annotated[str | None, typer.Option(metavar="FILE", help="Settings in YAML.")] = None,
     out: Annotated[str | None, typer.Option(metavar="DIR", help="The run folder.")] = None,
@@ -85,13 +90,32 @@ def evaluate(
     """Score a run's policy."""
     from majorrl.runs.display import describe_evaluation
 
-    env = {}
-    for key, value in _settings(words).items():
-        if not key.startswith("env."):
-            raise InputError(f"eval takes only env.KEY=VALUE settings, not {key!r}.")
-        env[key.removeprefix("env.")] = value
-    result = api.evaluate(folder, episodes=episodes, seed=seed, greedy=greedy, best=best, env=env)
+    settings = _settings(words)
+    code = {key: settings.pop(key, None) for key in ("task", "encoder")}
+    options = {"episodes": episodes, "seed": seed, "greedy": greedy, "best": best, **code}
+    with redirect_stdout(sys.stderr):  # where the user's code prints
+        result = api.evaluate(folder, env=_env_options("eval", settings), **options)
     print(json.dumps(result) if as_json else describe_evaluation(result))
+
+
+@app.command()
+def check(
+    task: Annotated[str, typer.Argument(metavar="TASK", help="Such as file.py:factory.")],
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[env.KEY=VALUE ...]", help="The task's options.")
+    ] = None,
+    steps: Annotated[int, typer.Option(metavar="N", help="Steps to play.")] = 1000,
+    seed: Annotated[int, typer.Option(metavar="N", help="Fixes the episodes and the actions.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Play a task at random, describe it, and name whatever would break training."""
+    from majorrl_envs.inspection import describe
+
+    with redirect_stdout(sys.stderr):
+        report = api.check(task, env=_env_options("check", _settings(words)), steps=steps, seed=seed)
+    print(json.dumps(report) if as_json else describe(report))
+    if report["problems"]:
+        raise InputError(f"This task cannot be trained on yet. {report['problems'][0]}")
 
 
 @app.command("list")
@@ -105,6 +129,8 @@ def catalogue(as_json: AsJson = False) -> None:
     for name, task in result["tasks"].items():
         options = " ".join(f"env.{key}={value}" for key, value in task["options"].items())
         print(f"  {name:24}{task['summary']}\n  {'':24}{options}")
+    print(f"  {'gym/ID':24}Any registered Gymnasium environment.")
+    print(f"  {'file.py:factory':24}Your own, for PettingZoo, Gymnasium or RLlib. Also module:factory.")
     print(f"Algorithms: {', '.join(result['algorithms'])}\nPresets: {', '.join(result['presets'])}")
 
 
@@ -113,8 +139,16 @@ def main() -> None:
     try:
         app(prog_name="majorrl")
     except (InputError, RunError, PermissionError) as error:
+        if isinstance(error, PermissionError) and not came_from_the_folder(error):
+            raise
         print(f"majorrl: {error}", file=sys.stderr)
         sys.exit(1 if isinstance(error, RunError) else 2)
+
+
+def _env_options(command: str, settings: dict[str, Any]) -> dict[str, Any]:
+    if other := next((key for key in settings if not key.startswith("env.")), None):
+        raise InputError(f"{command} takes only env.KEY=VALUE settings, not {other!r}.")
+    return {key.removeprefix("env."): value for key, value in settings.items()}
 
 
 def _settings(words: list[str] | None, **options: str | None) -> dict[str, Any]:

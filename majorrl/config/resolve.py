@@ -7,13 +7,16 @@ from typing import Any
 from pydantic import ValidationError
 
 from majorrl.config.schema import CHANGEABLE, Config
-from majorrl.config.text import Settings, read_settings
+from majorrl.config.text import Settings, read_settings, storable
 from majorrl.errors import InputError
 from majorrl_envs.errors import explain
-from majorrl_envs.registry import find
+from majorrl_envs.registry import find, is_outside
 
 PRESETS = Path(__file__).parent / "presets"
-SECTIONS = ("env", "model", "major")
+SECTIONS = ("env", "model", "major", "validation")
+CODE = ("task", "encoder", "losses")  # the keys that may name the user's code
+JOB_FOLDER = "/runtime_resources/"  # in the path of a Ray job's temporary working folder
+UNSET = "unset"
 
 
 def resolve(*layers: Mapping[str, Any]) -> Config:
@@ -21,10 +24,16 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
     given = merge(*layers)
     if "task" not in given:
         raise InputError("Name a task, such as drones/flock. `majorrl list` shows them all.")
-    chosen = validate({key: given[key] for key in ("task", "preset") if key in given})
-    preset = read_settings(PRESETS / f"{chosen.preset}.yaml")
-    family = chosen.task.partition("/")[0]
-    config = validate(merge(preset.get(family, {}), given))
+    chosen = validate({key: given[key] for key in ("task", "algo", "preset") if key in given})
+    outside = is_outside(chosen.task)
+    family = "outside" if outside else chosen.task.partition("/")[0]
+    preset = dict(read_settings(PRESETS / f"{chosen.preset}.yaml").get(family, {}))
+    for_method = preset.pop("methods", {}).get(chosen.method, {})
+    config = validate(merge(preset, for_method, given))
+    if outside:
+        return config.model_copy(
+            update={"env": {key: storable(f"env.{key}", x) for key, x in config.env.items()}}
+        )
     # The task's defaults are written out, so that a stored run never depends on a later default.
     return config.model_copy(update={"env": find(config.task, config.env).model_dump(mode="json")})
 
@@ -40,16 +49,19 @@ def merge(*layers: Mapping[str, Any]) -> Settings:
     merged: Settings = {}
     for layer in layers:
         for key, value in layer.items():
-            name, dot, rest = str(key).partition(".")
-            if dot:
-                value = {rest: value}
-            if value is None and name in SECTIONS:  # a heading whose lines are commented out
-                value = {}
-            if isinstance(value, Mapping):
-                below = merged.get(name)
-                value = merge(below if isinstance(below, Mapping) else {}, value)
-            merged[name] = value
+            if key in SECTIONS and isinstance(value, Mapping | None):  # None: its lines are commented out
+                merged = merge(merged, {f"{key}.{inner}": given for inner, given in (value or {}).items()})
+                continue
+            for name in reversed(str(key).split(".")):
+                value = {name: value}
+            merged = _overlay(merged, value)
     return merged
+
+
+def _overlay(below: Any, above: Any) -> Any:
+    if not (isinstance(below, Mapping) and isinstance(above, Mapping)):
+        return above
+    return {**below, **{key: _overlay(below.get(key), value) for key, value in above.items()}}
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
@@ -62,5 +74,16 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
 def conflicts(stored: Config, asked: Config) -> list[str]:
     """The differences that forbid going on with a run."""
     old, new = flatten(stored.model_dump()), flatten(asked.model_dump())
-    keys = [key for key in old | new if key not in CHANGEABLE and old.get(key) != new.get(key)]
-    return [f"{key} is {old.get(key)}, not {new.get(key)}" for key in keys]
+    keys = [key for key in old | new if key not in CHANGEABLE and old.get(key, UNSET) != new.get(key, UNSET)]
+    keys = [key for key in keys if not (key in CODE and _has_moved(old[key], new[key]))]
+    return [f"{key} is {old.get(key, UNSET)}, not {new.get(key, UNSET)}" for key in keys]
+
+
+def _has_moved(old: Any, new: Any) -> bool:
+    """Whether two references name the same code, whose old folder is gone or was a Ray job's copy."""
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(_has_moved, old, new))
+    before, after = Path(old or ""), Path(new or "")
+    if not (before.is_absolute() and before.name == after.name):
+        return bool(old == new)
+    return old == new or JOB_FOLDER in old or not Path(old.rpartition(":")[0]).exists()

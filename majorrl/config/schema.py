@@ -1,14 +1,17 @@
 """Every setting, with its one default."""
 
+from pathlib import PurePath
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
-Algorithm = Literal["mat+major", "mat"]
+Algorithm = Literal["mat+major", "mat", "mat-dec", "mappo", "mappo+major", "happo", "happo+major", "ppo"]
 Preset = Literal["fast", "paper"]
 
 # The settings that may differ when a run goes on.
 CHANGEABLE = frozenset({"steps", "workers", "device", "tracking"})
+# The methods that are built as MAPPO is: a central critic, and one ratio for an agent's whole action.
+MAPPO_LIKE = ("mappo", "happo", "ppo")
 
 
 class Section(BaseModel):
@@ -23,11 +26,15 @@ class Section(BaseModel):
 
 
 class ModelConfig(Section):
-    width: int = Field(64, ge=2, le=2048, description="Width of every token")
-    blocks: int = Field(1, ge=1, le=16, description="Blocks in the encoder, and in the decoder")
+    width: int = Field(64, ge=2, le=2048, description="Width of every token and hidden layer")
+    blocks: int = Field(
+        1, ge=1, le=16, description="Blocks in MAT's encoder and decoder; layers in an MLP, less one"
+    )
     heads: int = Field(1, ge=1, description="Attention heads")
     images: Literal["cnn", "thumbnail"] = Field("cnn", description="The encoder of images")
     max_deviation: float = Field(0.5, gt=0, description="Bound on the noise of continuous actions")
+    gru: bool = Field(False, description="Whether MAPPO, HAPPO and PPO remember, through a GRU")
+    chunk: int = Field(10, ge=1, description="Steps through which the GRU's gradient flows")
 
 
 class MajorConfig(Section):
@@ -40,22 +47,34 @@ class MajorConfig(Section):
     hidden: int = Field(512, ge=1, le=16384, description="Hidden units of the projector and the predictor")
 
 
+class ValidationConfig(Section):
+    episodes: int = Field(32, ge=0, le=100_000, description="Episodes in each evaluation during training")
+    every: int | None = Field(
+        None, ge=1, description="Steps between them; null keeps their cost under a tenth"
+    )
+
+
 class Config(Section):
     task: str = Field(description="What to train on")
-    algo: Algorithm = Field("mat+major", description="The method")
+    algo: Algorithm = Field("mat+major", description="The method; ppo for an outside task with one agent")
     preset: Preset = Field("fast", description="The settings that the others start from")
     seed: int = Field(0, ge=0, lt=2**64, description="Fixes the weights, episodes, actions and minibatches")
     steps: int = Field(1_000_000, ge=1, description="Team decisions in all, rounded up to whole iterations")
     env: dict[str, Any] = Field({}, description="The task's own options")
+    team_reward: Literal["mean", "sum"] = Field("mean", description="How the agents' rewards are combined")
+    encoder: str | None = Field(None, description="Your own observation encoder, as file.py:factory")
+    losses: list[str] = Field([], description="Your own auxiliary losses, each as file.py:factory")
 
     envs: int = Field(32, ge=1, description="Copies of the task, over all workers")
     horizon: int = Field(64, ge=1, description="Steps of each copy in an iteration")
     action_repeat: int = Field(1, ge=1, le=10_000, description="Ticks for which each action is held")
+    frames: int = Field(1, ge=1, le=64, description="Latest observations that each agent sees at once")
     lag: Literal[0, 1] = Field(0, description="Iterations by which collection runs ahead of learning")
 
     epochs: int = Field(3, ge=1, description="Passes over each rollout")
     minibatches: int = Field(8, ge=1, description="Updates in each pass")
     lr: float = Field(5e-4, gt=0, description="Adam's learning rate")
+    critic_lr: float | None = Field(None, gt=0, description="The rate of a separate critic; null for lr")
     lr_decay_steps: int | None = Field(None, ge=1, description="Steps over which lr falls to a twentieth")
     final_noise: float = Field(
         1.0, gt=0, le=1, description="Share of model.max_deviation still allowed after lr_decay_steps"
@@ -86,6 +105,10 @@ class Config(Section):
         10.0, ge=0, description="Time between checkpoints; 0 saves each iteration"
     )
     eval_episodes: int = Field(100, ge=0, description="Episodes in the evaluation that ends a run")
+    episode_limit: int = Field(
+        10_000, ge=1, description="Steps after which an evaluated episode is cut short"
+    )
+    validation: ValidationConfig = ValidationConfig()
 
     @property
     def batch(self) -> int:
@@ -97,6 +120,24 @@ class Config(Section):
         return -(-self.steps // self.batch)
 
     @property
+    def short_task(self) -> str:
+        """Without the folder of the user's file."""
+        return PurePath(self.task).name if self.task.startswith("/") else self.task
+
+    @property
+    def method(self) -> str:
+        return self.algo.removesuffix("+major")
+
+    @property
+    def chunk(self) -> int:
+        """Successive steps that stay together in a minibatch."""
+        return self.model.chunk if self.model.gru else 1
+
+    @property
+    def chunks(self) -> int:
+        return self.envs * -(-self.horizon // self.chunk)
+
+    @property
     def uses_major(self) -> bool:
         return self.algo.endswith("+major")
 
@@ -104,6 +145,10 @@ class Config(Section):
     def _sizes_agree(self) -> Self:
         if self.minibatches > self.batch:
             raise ValueError(f"minibatches={self.minibatches} is more than envs x horizon = {self.batch}")
+        if self.minibatches > self.chunks:
+            raise ValueError(f"minibatches={self.minibatches} is more than the GRU's {self.chunks} chunks")
+        if self.model.gru and self.method not in MAPPO_LIKE:
+            raise ValueError(f"model.gru needs mappo, happo or ppo. Give {self.algo} a past with frames=4")
         if (self.workers or 0) > self.envs:
             raise ValueError(f"workers={self.workers} is more than envs={self.envs}: each worker needs one")
         if self.model.width % self.model.heads:

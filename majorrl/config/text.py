@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.representer import SafeRepresenter
 
 from majorrl.errors import InputError
 
@@ -15,11 +17,32 @@ Settings = dict[str, Any]
 FILE_LIMIT = 1 << 20
 
 
+class _Constructor(SafeConstructor):
+    pass
+
+
+class _Representer(SafeRepresenter):
+    pass
+
+
+# An environment that was given a tuple must get one again on resume: (1, 2) is not equal to [1, 2].
+_Constructor.add_constructor("!tuple", lambda reader, node: tuple(reader.construct_sequence(node, deep=True)))
+_Representer.add_representer(tuple, lambda writer, items: writer.represent_sequence("!tuple", items))
+
+
+def _yaml() -> YAML:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor, yaml.Representer = _Constructor, _Representer
+    yaml.default_flow_style, yaml.width = False, FILE_LIMIT
+    yaml.representer.sort_base_mapping_type_on_output = False
+    return yaml
+
+
 def read_settings(path: Path) -> Settings:
     try:
         if path.stat().st_size > FILE_LIMIT:
             raise InputError(f"{path} is larger than 1 MiB, so it is not a config file.")
-        settings = YAML(typ="safe", pure=True).load(path.read_bytes())
+        settings = _yaml().load(path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (YAMLError, ValueError) as error:
@@ -33,9 +56,19 @@ def read_settings(path: Path) -> Settings:
 
 
 def to_yaml(settings: Mapping[str, Any]) -> str:
-    yaml, text = YAML(), io.StringIO()
-    yaml.dump(settings, text)
+    text = io.StringIO()
+    _yaml().dump(settings, text)
     return text.getvalue()
+
+
+def storable(key: str, value: Any) -> Any:
+    """The value as it will come back from config.yaml."""
+    try:
+        return _yaml().load(to_yaml({key: value}))[key]
+    except YAMLError:
+        raise InputError(
+            f"{key}={value!r:.60} cannot be stored with the run. Use plain data, or set it in the factory."
+        ) from None
 
 
 def parse_words(words: Iterable[str]) -> Settings:
@@ -46,7 +79,7 @@ def parse_words(words: Iterable[str]) -> Settings:
         if not (key and equals and text):
             raise InputError(f"Expected KEY=VALUE, such as envs=32, but got {word!r}.")
         try:
-            settings[key] = YAML(typ="safe", pure=True).load(text)
+            settings[key] = _yaml().load(text)
         except (YAMLError, ValueError):
             settings[key] = text
     return settings

@@ -7,8 +7,9 @@ import numpy as np
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from majorrl.learning.batch import Batch, Rows
-from majorrl_policies.mat import MAT
+from majorrl.learning.batch import Batch
+from majorrl.learning.chunks import Rows
+from majorrl_policies.base import TeamPolicy
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,8 @@ class Features:
     """What the update's own pass through the policy gave for some steps, gradients attached."""
 
     rows: Rows
-    latents: Float[Tensor, "row agent width"]
-    decoded: Float[Tensor, "row agent width"]
+    latents: Float[Tensor, "row agent width"]  # the encoder's
+    decoded: Float[Tensor, "row agent width"]  # what the action head reads
 
 
 class AuxiliaryLoss(nn.Module):
@@ -30,12 +31,12 @@ class AuxiliaryLoss(nn.Module):
         return minibatch
 
     @abstractmethod
-    def forward(self, policy: MAT, batch: Batch, features: Features) -> Float[Tensor, "row"]:
-        """A loss for each step. Called on parts of the chosen steps, from several threads at once."""
+    def forward(self, policy: TeamPolicy, batch: Batch, features: Features) -> Float[Tensor, "row"]:
+        """A loss for each step. A large update calls it several times, on parts of the chosen steps."""
 
-    def after_update(self, policy: MAT) -> None:
+    def after_update(self, policy: TeamPolicy) -> None:
         """Called after each update that this loss took part in."""
 
-    def diagnose(self, policy: MAT, batch: Batch, random: np.random.Generator) -> dict[str, float]:
+    def diagnose(self, policy: TeamPolicy, batch: Batch, random: np.random.Generator) -> dict[str, float]:
         """Further metrics, once an iteration."""
         return {}

@@ -4,11 +4,10 @@ import math
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from majorrl.learning.batch import Rows
+from majorrl.learning.chunks import Rows
 from majorrl.learning.objective import Objective
 
 # A step's work is the width of all its tokens, plus one for each so many values in its observations.
@@ -41,7 +40,8 @@ class GradientPool:
 
         gradients: dict[str, Tensor] = {}
         metrics: dict[str, float] = {}
-        for reached, terms in self.threads.map(differentiate, self._split(objective)):
+        parts = self._split(objective)
+        for reached, terms in (self.threads.map if len(parts) > 1 else map)(differentiate, parts):
             for name, part in reached.items():
                 gradients[name] = gradients[name] + part if name in gradients else part
             for name, term in terms.items():
@@ -57,7 +57,7 @@ class GradientPool:
         units = batch.present.shape[1] * objective.config.model.width + values / VALUES_A_UNIT
         fill = len(rows) * units / self.part_units
         # Threads with less work only fight over the GIL. An even number of parts keeps pairs of cores busy.
-        return np.array_split(rows, min(len(rows), 1 if fill < 1 else 2 * math.ceil(fill / 2)))
+        return [rows] if fill < 1 else batch.chunks.split(rows, 2 * math.ceil(fill / 2))
 
 
 def clip_norm(gradients: Mapping[str, Tensor], limit: float) -> float:

@@ -4,70 +4,71 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-import torch
 from torch import nn
 
-from majorrl.config.schema import Config
-from majorrl.errors import RunError
+from majorrl.errors import InputError, RunError
 from majorrl.learning.auxiliary import AuxiliaryLoss
-from majorrl.learning.batch import Batch, Rows, prepare
+from majorrl.learning.batch import Batch
+from majorrl.learning.chunks import Chunks, Rows
 from majorrl.learning.gradients import GradientPool, clip_norm
+from majorrl.learning.happo import sweep
 from majorrl.learning.major import Major
-from majorrl.learning.objective import Objective
+from majorrl.learning.objective import Objective, Stage
 from majorrl.learning.optimizer import Adam
+from majorrl.learning.preparation import prepare
 from majorrl.learning.rewards import RewardCap
-from majorrl.networks import build_policy, choose_device, load_arrays, one_thread, to_arrays
+from majorrl.learning.stand_in import StandIn
+from majorrl.networks import build_policy, choose_device, load_arrays, one_thread, seeded, to_arrays
+from majorrl.plan import Plan, call
 from majorrl.rollout.trajectory import Trajectory
 from majorrl.seeds import Stream, draw_seed, generator
 from majorrl.snapshot import State
-from majorrl_envs.spec import Spec
+from majorrl_policies.actor_critic import ActorCritic
+from majorrl_policies.base import TeamPolicy
+from majorrl_policies.critics import StateCritic
 
 FINAL_LR_SHARE = 0.05
+CRITIC = "policy.critic."  # begins the names of a separate critic's parameters
 
 
 class Learner:
-    def __init__(self, spec: Spec, config: Config, threads: int = 1) -> None:
-        self.config = config
+    def __init__(self, plan: Plan, threads: int = 1) -> None:
+        self.config = config = plan.config
         device = choose_device(config.device)
-        with one_thread(), torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(draw_seed(config.seed, Stream.WEIGHTS))
-            self.policy = build_policy(spec, config, device)
-            self.losses: dict[str, AuxiliaryLoss] = {}
-            if config.uses_major:
-                self.losses["major"] = Major(self.policy, config)
+        with one_thread(), seeded(draw_seed(config.seed, Stream.WEIGHTS)):
+            self.policy = build_policy(plan.spec, config, plan.encoder, device)
+            self.losses = build_losses(plan, self.policy)
         self.reward_cap = RewardCap(config.reward_cap)
         groups = {"policy": self.policy, "losses": nn.ModuleDict(self.losses), "rewards": self.reward_cap}
         self.networks = nn.ModuleDict(groups).to(device)
         trained = {name: part for name, part in self.networks.named_parameters() if part.requires_grad}
-        self.optimizer = Adam(trained, config.lr)
-        self.pool = GradientPool(device, threads)
+        self.optimizer = Adam(trained)
+        # The user's modules may keep state or draw random numbers, so they never run side by side.
+        self.pool = GradientPool(device, 1 if plan.has_own_networks else threads)
+        self.lr_share = 1.0
 
     @one_thread()
     def update(self, trajectory: Trajectory, iteration: int) -> dict[str, float]:
-        config = self.config
+        config, policy = self.config, self.policy
         random = generator(config.seed, Stream.MINIBATCHES, iteration)
-        batch = prepare(trajectory, self.policy, config, self.reward_cap)
-        self.policy.value_scale.update(batch.targets)
+        batch = prepare(trajectory, policy, config, self.reward_cap)
+        policy.value_scale.update(batch.targets)
 
         decayed = min(1.0, iteration * config.batch / (config.lr_decay_steps or np.inf))
-        self.optimizer.lr = config.lr * (1 - (1 - FINAL_LR_SHARE) * decayed)
+        self.lr_share = 1 - (1 - FINAL_LR_SHARE) * decayed
 
         history = defaultdict(list)
-        first_update = iteration * config.epochs * config.minibatches
-        for update, minibatch in enumerate(self._minibatches(random), first_update):
-            measured = self._step(batch, minibatch, update, random)
-            for name, value in measured.items():
-                history[name].append(value)
-            if config.kl_limit is not None and measured["policy/kl"] > config.kl_limit:
-                break
-
+        with seeded(draw_seed(config.seed, Stream.USER_CODE, iteration)):
+            for stage in self._stages(batch, random):
+                for name, value in self._epochs(stage, iteration, random):
+                    history[name].append(value)
+            for name, loss in self.losses.items():
+                for key, value in loss.diagnose(policy, batch, random).items():
+                    history[f"{name}/{key}"].append(float(value))
         metrics = {name: float(np.mean(values)) for name, values in history.items()}
-        metrics["policy/updates"] = len(history["policy/kl"])
-        for name, loss in self.losses.items():
-            metrics |= {f"{name}/{key}": x for key, x in loss.diagnose(self.policy, batch, random).items()}
         # Last, so that the updates began from the policy as the collectors had it.
-        self.policy.distribution.narrow(1 - (1 - config.final_noise) * decayed)
-        self.policy.encoder.observer.update_moments(batch.observations, batch.present)
+        policy.narrow(1 - (1 - config.final_noise) * decayed)
+        policy.update_moments(batch.observations, batch.present, batch.state)
         _check_finite(metrics)
         return metrics
 
@@ -86,26 +87,83 @@ class Learner:
     def close(self) -> None:
         self.pool.close()
 
-    def _minibatches(self, random: np.random.Generator) -> Iterator[Rows]:
+    def _stages(self, batch: Batch, random: np.random.Generator) -> Iterator[Stage]:
+        policy = self.policy
+        if self.config.method == "happo" and isinstance(policy, ActorCritic):
+            yield from sweep(
+                [policy.actors[agent] for agent in random.permutation(len(policy.actors))], batch
+            )
+            # Auxiliary losses move the actors too, which before the sweep's end would spoil its factor.
+            yield Stage(batch, team=policy)
+        else:
+            yield Stage(batch, actor=policy, team=policy)
+
+    def _epochs(
+        self, stage: Stage, iteration: int, random: np.random.Generator
+    ) -> Iterator[tuple[str, float]]:
+        """Trains, and gives each update's metrics."""
+        config, done = self.config, 0
+        for minibatch in self._minibatches(stage.batch.chunks, random):
+            measured = self._step(
+                stage, minibatch, iteration * config.epochs * config.minibatches + done, random
+            )
+            done += 1
+            yield from measured.items()
+            if measured.get("policy/kl", 0) > (config.kl_limit or np.inf):
+                break
+        if stage.actor:
+            yield "policy/updates", done
+
+    def _minibatches(self, chunks: Chunks, random: np.random.Generator) -> Iterator[Rows]:
         for _ in range(self.config.epochs):
-            yield from np.array_split(random.permutation(self.config.batch), self.config.minibatches)
+            yield from map(
+                chunks.rows, np.array_split(random.permutation(chunks.count), self.config.minibatches)
+            )
 
     def _step(
-        self, batch: Batch, minibatch: Rows, update: int, random: np.random.Generator
+        self, stage: Stage, minibatch: Rows, update: int, random: np.random.Generator
     ) -> dict[str, float]:
+        config = self.config
         auxiliaries = {
             name: (loss, rows)
             for name, loss in self.losses.items()
-            if len(rows := loss.choose(batch, minibatch, update, random))
+            if stage.team and len(rows := loss.choose(stage.batch, minibatch, update, random))
         }
-        objective = Objective(self.policy, self.config, batch, minibatch, auxiliaries)
+        objective = Objective(stage, config, minibatch, auxiliaries)
         gradients, metrics = self.pool.gradients(objective, self.optimizer.parameters)
-        metrics["policy/gradient_norm"] = clip_norm(gradients, self.config.max_grad_norm)
-        _check_finite(metrics)
-        self.optimizer.step(gradients)
+        critic = {name: gradients.pop(name) for name in list(gradients) if name.startswith(CRITIC)}
+        for group, own, lr in (
+            ("policy", gradients, config.lr),
+            ("critic", critic, config.critic_lr or config.lr),
+        ):
+            if own:
+                metrics[f"{group}/gradient_norm"] = clip_norm(own, config.max_grad_norm)
+                _check_finite(metrics)
+                self.optimizer.step(own, lr * self.lr_share)
         for loss, _ in auxiliaries.values():
             loss.after_update(self.policy)
         return metrics
+
+
+def build_losses(plan: Plan, policy: TeamPolicy) -> dict[str, AuxiliaryLoss]:
+    losses: dict[str, AuxiliaryLoss] = {}
+    if plan.config.uses_major:
+        losses["major"] = Major(policy, plan.config)
+    if isinstance(policy, ActorCritic) and isinstance(policy.critic, StateCritic):
+        losses["stand_in"] = StandIn(policy.critic)
+    for factory in plan.losses:
+        losses[factory.label] = loss = call("loss", factory, policy=policy, config=plan.config)
+        if not isinstance(loss, AuxiliaryLoss):
+            raise InputError(
+                f"The loss {factory.name} must be a majorrl.AuxiliaryLoss, not {type(loss).__name__}."
+            )
+    return losses
+
+
+def try_networks(plan: Plan) -> None:
+    """Build the user's encoder and losses, so that a fault in them shows before a run begins."""
+    with one_thread(), seeded(0):
+        build_losses(plan, build_policy(plan.spec, plan.config, plan.encoder))
 
 
 def _check_finite(quantities: Mapping[str, float | np.ndarray]) -> None:

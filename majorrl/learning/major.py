@@ -10,8 +10,9 @@ from torch import Tensor, nn
 
 from majorrl.config.schema import Config
 from majorrl.learning.auxiliary import AuxiliaryLoss, Features
-from majorrl.learning.batch import Batch, Rows
-from majorrl_policies.mat import MAT
+from majorrl.learning.batch import Batch
+from majorrl.learning.chunks import Rows
+from majorrl_policies.base import TeamPolicy
 from majorrl_policies.transition import JointTransition, projection
 
 DIAGNOSED_WINDOWS = 32
@@ -50,7 +51,7 @@ def window_starts(ended: Bool[np.ndarray, "time env"], horizon: int) -> Rows:
 
 
 class Major(AuxiliaryLoss):
-    def __init__(self, policy: MAT, config: Config) -> None:
+    def __init__(self, policy: TeamPolicy, config: Config) -> None:
         super().__init__()
         self.settings = config.major
         self.weight = config.major.weight
@@ -68,14 +69,14 @@ class Major(AuxiliaryLoss):
         outside = ~np.isin(starts, minibatch)
         return starts[np.argsort(outside, kind="stable")[: self.settings.batch]]
 
-    def forward(self, policy: MAT, batch: Batch, features: Features) -> Float[Tensor, "row"]:
+    def forward(self, policy: TeamPolicy, batch: Batch, features: Features) -> Float[Tensor, "row"]:
         rows = self._windows(batch, features.rows)
         predicted = self.predictor(self.projector(self.predict(policy, batch, features)))
         targets = self._targets(batch, rows[:, 1:], valid := _stayed(batch, rows)[:, 1:])
         return joint_prediction_loss(predicted, targets, valid)
 
     def predict(
-        self, policy: MAT, batch: Batch, features: Features
+        self, policy: TeamPolicy, batch: Batch, features: Features
     ) -> Float[Tensor, "row horizon agent width"]:
         """Roll the latents forward on the recorded actions (Eq. 6)."""
         latents, decoded = features.latents, features.decoded
@@ -90,12 +91,12 @@ class Major(AuxiliaryLoss):
             predictions.append(latents)
         return torch.stack(predictions, dim=1)
 
-    def after_update(self, policy: MAT) -> None:
+    def after_update(self, policy: TeamPolicy) -> None:
         follow(self.target_encoder, policy.encoder, self.settings.tau)
         follow(self.target_projector, self.projector, self.settings.tau)
 
     @torch.no_grad()
-    def diagnose(self, policy: MAT, batch: Batch, random: np.random.Generator) -> dict[str, float]:
+    def diagnose(self, policy: TeamPolicy, batch: Batch, random: np.random.Generator) -> dict[str, float]:
         """A falling loss can mean collapse: then the spread is near zero and "no change" does as well."""
         starts = random.permutation(window_starts(batch.ended, self.settings.horizon))[:DIAGNOSED_WINDOWS]
         if len(starts) < 2:

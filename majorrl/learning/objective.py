@@ -1,18 +1,30 @@
 """The loss of one update (MAJOR, Eq. 8), in parts that add up."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from majorrl.config.schema import Config
+from majorrl.errors import RunError
 from majorrl.learning import ppo
 from majorrl.learning.auxiliary import AuxiliaryLoss, Features
-from majorrl.learning.batch import Batch, Rows
-from majorrl_policies.mat import MAT
+from majorrl.learning.batch import Batch
+from majorrl.learning.chunks import Rows
+from majorrl_policies.base import Actor, Scene, TeamPolicy
 
 Terms = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What some epochs train. Most methods have one stage for it all; HAPPO has one for each actor first."""
+
+    batch: Batch
+    actor: Actor | None = None  # trained by the clipped surrogate
+    team: TeamPolicy | None = None  # trained by the value loss and the auxiliary losses
 
 
 class Objective:
@@ -23,59 +35,71 @@ class Objective:
 
     def __init__(
         self,
-        policy: MAT,
+        stage: Stage,
         config: Config,
-        batch: Batch,
         minibatch: Rows,
         auxiliaries: Mapping[str, tuple[AuxiliaryLoss, Rows]],
     ) -> None:
-        self.policy, self.config, self.batch, self.auxiliaries = policy, config, batch, auxiliaries
-        self.minibatch = minibatch
+        self.stage, self.config, self.minibatch, self.auxiliaries = stage, config, minibatch, auxiliaries
+        self.batch = batch = stage.batch
         rows = np.unique(np.concatenate([minibatch, *(chosen for _, chosen in auxiliaries.values())]))
-        # Steps with the same view sit together, so that they mostly share a part and its encoding.
-        self.rows: Rows = rows[np.argsort(batch.first_seen[rows], kind="stable")]
+        # Without chunks to keep whole, steps with the same view sit together, and mostly share its encoding.
+        kin = batch.first_seen[rows] if batch.chunks.length == 1 else batch.chunks.of(rows)
+        self.rows: Rows = rows[np.argsort(kin, kind="stable")]
         index = batch.index(minibatch)
         self.present = batch.present[index].sum().clamp(min=1)
         self.acting = batch.acting[index].sum().clamp(min=1)
-        self.slots = (batch.acting[index][..., None] & policy.used_slots).sum().clamp(min=1)
+        if stage.actor:
+            self.slots = (batch.acting[index][..., None] & stage.actor.used_slots).sum().clamp(min=1)
 
     def part(self, rows: Rows) -> tuple[Tensor, Terms]:
         """These rows' share of the loss, and of each metric."""
-        batch, index = self.batch, self.batch.index(rows)
-        latents = batch.encode(self.policy.encoder, rows)
-        decoded = self.policy.decode(latents, batch.acting[index], batch.actions[index])
-        terms = self._ppo(Features(rows, latents, decoded))
-        loss = (
-            terms["loss/policy"]
-            + self.config.value_weight * terms["loss/value"]
-            - self.config.entropy * terms["policy/entropy"]
-        )
-        for name, (auxiliary, chosen) in self.auxiliaries.items():
-            places = np.flatnonzero(np.isin(rows, chosen))
-            if len(places):
-                own = batch.index(places)
-                features = Features(rows[places], latents.index_select(0, own), decoded.index_select(0, own))
-                terms[f"loss/{name}"] = auxiliary(self.policy, batch, features).sum() / len(chosen)
-                loss = loss + auxiliary.weight * terms[f"loss/{name}"]
+        batch, config, actor, team = self.batch, self.config, self.stage.actor, self.stage.team
+        scene, index = batch.scene(rows), batch.index(rows)
+        sampled = batch.index(np.isin(rows, self.minibatch))[:, None]
+        terms: Terms = {}
+        loss = torch.zeros((), device=index.device)
+        if reader := team if self.auxiliaries else actor:
+            decoded = reader.decode(reader.recall(scene), scene.acting, batch.actions[index])
+        if actor:
+            terms |= self._policy_terms(actor, scene, decoded, index, sampled)
+            loss = terms["loss/policy"] - config.entropy * terms["policy/entropy"]
+        if team:
+            targets = team.value_scale(batch.targets[index])[:, None]
+            errors = ppo.value_loss(team.scaled_values(scene), batch.values[index], targets, config.clip)
+            terms["loss/value"] = (errors * (scene.present & sampled)).sum() / self.present
+            loss = loss + config.value_weight * terms["loss/value"]
+            for name, (auxiliary, chosen) in self.auxiliaries.items():
+                places = np.flatnonzero(np.isin(rows, chosen))
+                if len(places):
+                    own = (
+                        x.index_select(0, batch.index(places)) for x in (scene.encode(team.encoder), decoded)
+                    )
+                    losses = auxiliary(team, batch, Features(rows[places], *own))
+                    terms[f"loss/{name}"] = _each_step(losses, len(places), name).sum() / len(chosen)
+                    loss = loss + auxiliary.weight * terms[f"loss/{name}"]
         return loss, terms
 
-    def _ppo(self, features: Features) -> Terms:
-        policy, batch, clip = self.policy, self.batch, self.config.clip
-        index = batch.index(features.rows)
-        sampled = batch.index(np.isin(features.rows, self.minibatch))[:, None]
-        present = batch.present[index] & sampled
-        slots = (batch.acting[index] & sampled)[..., None] & policy.used_slots
-
-        log_probs, entropies = policy.score(features.decoded, batch.action_mask[index], batch.actions[index])
-        log_ratios = torch.where(slots, log_probs - batch.log_probs[index], 0.0)
+    def _policy_terms(
+        self, actor: Actor, scene: Scene, decoded: Tensor, index: Tensor, sampled: Tensor
+    ) -> Terms:
+        batch, clip = self.batch, self.config.clip
+        slots = (scene.acting & sampled)[..., None] & actor.used_slots
+        log_probs, entropies = actor.score(decoded, scene.mask, batch.actions[index])
+        by_slot = torch.where(slots, log_probs - batch.log_probs[index], 0.0)
+        log_ratios, counted = ppo.clipped_together(by_slot, slots, self.config)
         surrogates = ppo.policy_loss(log_ratios, batch.advantages[index], clip)
-        targets = policy.value_scale(batch.targets[index])[:, None]
-        errors = ppo.value_loss(policy.scaled_values(features.latents), batch.values[index], targets, clip)
-        log_ratios = log_ratios.detach()
         return {
-            "loss/policy": (surrogates * slots).sum() / self.acting,
-            "loss/value": (errors * present).sum() / self.present,
+            "loss/policy": (surrogates * counted).sum() / self.acting,
             "policy/entropy": (entropies * slots).sum() / self.acting,
-            "policy/kl": ppo.divergence(log_ratios).sum() / self.slots,
-            "policy/clipped": (log_ratios.expm1().abs() > clip).sum() / self.slots,
+            "policy/kl": ppo.divergence(by_slot.detach()).sum() / self.slots,
+            "policy/clipped": ((log_ratios.detach().expm1().abs() > clip) & slots).sum() / self.slots,
         }
+
+
+def _each_step(losses: object, steps: int, name: str) -> Tensor:
+    """One number is taken as the mean over the steps."""
+    if isinstance(losses, Tensor) and losses.shape in ((), (steps,)):
+        return losses.expand(steps)
+    found = f"shape {tuple(losses.shape)}" if isinstance(losses, Tensor) else type(losses).__name__
+    raise RunError(f"The loss {name} must give a tensor with a value for each of {steps} steps, not {found}.")

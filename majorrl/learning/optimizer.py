@@ -13,9 +13,8 @@ from majorrl.snapshot import Arrays
 class Adam:
     """torch's fused step, without `torch.optim.Optimizer`, whose import of the compiler costs a second."""
 
-    def __init__(self, parameters: Mapping[str, nn.Parameter], lr: float) -> None:
+    def __init__(self, parameters: Mapping[str, nn.Parameter]) -> None:
         self.parameters = parameters
-        self.lr = lr
         self.state: dict[str, Tensor] = {}
         for name, parameter in parameters.items():
             self.state[f"{name}/mean"] = torch.zeros_like(parameter)
@@ -23,7 +22,7 @@ class Adam:
             self.state[f"{name}/count"] = torch.zeros((), device=parameter.device)
 
     @torch.no_grad()
-    def step(self, gradients: Mapping[str, Tensor]) -> None:
+    def step(self, gradients: Mapping[str, Tensor], lr: float) -> None:
         """Parameters without a gradient stay as they are."""
         means, squares, counts = (
             [self.state[f"{name}/{kind}"] for name in gradients] for kind in ("mean", "square", "count")
@@ -37,7 +36,7 @@ class Adam:
             [],
             counts,
             fused=True,
-            lr=self.lr,
+            lr=lr,
             beta1=0.9,
             beta2=0.999,
             eps=1e-5,

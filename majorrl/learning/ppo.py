@@ -2,9 +2,21 @@
 
 import torch
 import torch.nn.functional as F
+from jaxtyping import Bool, Float
 from torch import Tensor
 
+from majorrl.config.schema import MAPPO_LIKE, Config
+
 HUBER_DELTA = 10.0
+
+
+def clipped_together(
+    log_ratios: Float[Tensor, "step agent slot"], used: Bool[Tensor, "step agent slot"], config: Config
+) -> tuple[Float[Tensor, "step agent ratio"], Bool[Tensor, "step agent ratio"]]:
+    """MAT has a ratio for each slot, MAPPO one for an agent's whole action. Unused slots must hold zero."""
+    if config.method in MAPPO_LIKE:
+        return log_ratios.sum(2, keepdim=True), used.any(2, keepdim=True)
+    return log_ratios, used
 
 
 def policy_loss(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:

@@ -1,16 +1,22 @@
 """A network seen from NumPy: views in, actions and values out."""
 
-from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from torch import Tensor
 
+from majorrl.rollout.trajectory import Sight
+from majorrl.snapshot import Arrays
 from majorrl_envs.contract import View
 from majorrl_envs.spec import Spec
-from majorrl_policies.mat import MAT
+from majorrl_policies.base import Scene, TeamPolicy
+from majorrl_policies.memory import Memory
+
+ALL = slice(None)
+FRAMES = "frames."  # prefixes the stacked observations in a player's state
 
 
 class Choice(NamedTuple):
@@ -19,34 +25,69 @@ class Choice(NamedTuple):
     values: Float[np.ndarray, "env agent"]
 
 
-@torch.inference_mode()
-def act(policy: MAT, view: View, noise: Float[np.ndarray, "env agent parameter"]) -> Choice:
-    latents = _encode(policy, view)
-    decision = policy.act(latents, *map(torch.from_numpy, (view.acting, view.action_mask, noise)))
-    return Choice(decision.actions.numpy(), decision.log_probs.numpy(), policy.values(latents).numpy())
+class Player:
+    """A policy in `count` environments, with what it keeps of each episode: recent frames and memory.
+
+    Only `act` moves the past on. An absent agent's past waits for its return.
+    """
+
+    def __init__(self, policy: TeamPolicy, frames: int, count: int) -> None:
+        self.policy, self.frames = policy, frames
+        self.memory = np.zeros((count, *policy.memory_shape), dtype=np.float32)
+        self.has_past = np.zeros((count, len(policy.used_slots)), dtype=bool)
+        self.stacks: Arrays = {}
+
+    def look(self, view: View, envs: slice | Bool[np.ndarray, "env"] = ALL) -> Sight:
+        """`view` has a row for each of `envs`."""
+        reduced = self.policy.reduce({name: torch.from_numpy(x) for name, x in view.observations.items()})
+        observations = {name: part.numpy() for name, part in reduced.items()}
+        if self.frames > 1:
+            observations = {
+                name: self._stack(name, x, view.present, envs) for name, x in observations.items()
+            }
+        return Sight(observations, view.present, view.acting, view.action_mask, view.state, self.memory[envs])
+
+    @torch.inference_mode()
+    def act(self, sight: Sight, noise: Float[np.ndarray, "env agent parameter"]) -> Choice:
+        scene = _scene(sight, self.policy)
+        decision = self.policy.act(
+            self.policy.recall(scene), scene.acting, scene.mask, torch.from_numpy(noise)
+        )
+        values = self.policy.values(scene)
+        self.memory = scene.memory.hidden.numpy()
+        if self.frames > 1:
+            self.stacks, self.has_past = sight.observations, self.has_past | sight.present
+        return Choice(decision.actions.numpy(), decision.log_probs.numpy(), values.numpy())
+
+    def forget(self, ended: Bool[np.ndarray, "env"]) -> None:
+        self.memory = np.where(ended[:, None, None], 0, self.memory)
+        self.has_past = self.has_past & ~ended[:, None]
+
+    def state_dict(self) -> Arrays:
+        state: Arrays = {"memory": self.memory} if self.memory.size else {}
+        if self.stacks:
+            state |= {"has_past": self.has_past} | {FRAMES + name: x for name, x in self.stacks.items()}
+        return state
+
+    def load_state_dict(self, state: Arrays) -> None:
+        self.memory, self.has_past = state.get("memory", self.memory), state.get("has_past", self.has_past)
+        self.stacks = unprefixed(state, FRAMES)
+
+    def _stack(
+        self, name: str, frame: np.ndarray, present: np.ndarray, envs: slice | np.ndarray
+    ) -> np.ndarray:
+        """Oldest first, along the last axis. An agent's first frame stands in for those before it."""
+        stack: np.ndarray = np.tile(frame, self.frames)
+        if self.stacks:
+            before, known, width = self.stacks[name][envs], self.has_past[envs], frame.shape[-1]
+            stack[known & present, ..., :-width] = before[known & present, ..., width:]
+            stack[known & ~present] = before[known & ~present]
+        return stack
 
 
 @torch.inference_mode()
-def value(policy: MAT, view: View) -> Float[np.ndarray, "env agent"]:
-    return policy.values(_encode(policy, view)).numpy(force=True)
-
-
-@torch.inference_mode()
-def appraise(policy: MAT, view: View, actions: Float[np.ndarray, "env agent slot"]) -> Choice:
-    """What `act` would have given, had it chosen these actions."""
-    latents = _encode(policy, view)
-    acting, mask, taken = (
-        torch.from_numpy(array).to(latents.device) for array in (view.acting, view.action_mask, actions)
-    )
-    log_probs, _ = policy.score(policy.decode(latents, acting, taken), mask, taken)
-    return Choice(actions, log_probs.numpy(force=True), policy.values(latents).numpy(force=True))
-
-
-def reduce(policy: MAT, view: View) -> View:
-    """The view with its images cut down to what the policy reads."""
-    observations = {name: torch.from_numpy(part) for name, part in view.observations.items()}
-    reduced = policy.encoder.observer.reduce(observations)
-    return replace(view, observations={name: part.numpy() for name, part in reduced.items()})
+def value(policy: TeamPolicy, sight: Sight) -> Float[np.ndarray, "env agent"]:
+    return policy.values(_scene(sight, policy)).numpy(force=True)
 
 
 def draw_noise(
@@ -59,8 +100,17 @@ def draw_noise(
     return np.zeros_like(noise) if greedy else noise
 
 
-def _encode(policy: MAT, view: View) -> Tensor:
+def unprefixed(state: Arrays, prefix: str) -> Arrays:
+    return {name.removeprefix(prefix): rows for name, rows in state.items() if name.startswith(prefix)}
+
+
+def _scene(sight: Sight, policy: TeamPolicy) -> Scene:
     device = policy.used_slots.device
-    observations = {name: torch.from_numpy(part).to(device) for name, part in view.observations.items()}
-    latents: Tensor = policy.encoder(observations, torch.from_numpy(view.present).to(device))
-    return latents
+
+    def tensor(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(device)
+
+    observations = {name: tensor(part) for name, part in sight.observations.items()}
+    present, acting, mask, state = map(tensor, (sight.present, sight.acting, sight.action_mask, sight.state))
+    encode = cache(lambda encoder: encoder(observations, present))
+    return Scene(encode, present, acting, mask, state, Memory(tensor(sight.memory.copy())))

@@ -17,6 +17,8 @@ def check_finite(array: Shaped[np.ndarray, "env agent ..."], what: str, spec: Sp
 def check_view(view: View, spec: Spec) -> None:
     for name, part in view.observations.items():
         check_finite(part, f"The environment's observation {name!r}", spec)
+    if not np.isfinite(view.state).all():
+        raise RunError("The environment's global state is not finite.")
 
 
 def check_transition(transition: Transition, spec: Spec) -> None:

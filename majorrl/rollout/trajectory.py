@@ -3,26 +3,40 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from jaxtyping import Bool, Float
 
-from majorrl_envs.contract import View
+from majorrl_envs.contract import Transition, View
+
+
+@dataclass(slots=True)
+class Sight:
+    """A view as the policy takes it: images cut down to what it reads, frames stacked, and its memory."""
+
+    observations: dict[str, np.ndarray]  # [*batch, agent, ...]
+    present: Bool[np.ndarray, "*batch agent"]
+    acting: Bool[np.ndarray, "*batch agent"]
+    action_mask: Bool[np.ndarray, "*batch agent option"]
+    state: Float[np.ndarray, "*batch feature"]
+    memory: Float[np.ndarray, "*batch holder width"]
+
+
+Record = TypeVar("Record", Sight, View)
 
 
 @dataclass(frozen=True)
 class Trajectory:
-    """Step t goes from `views[t]` to `views[t + 1]`, which begins a new episode where `ended[t]`.
+    """Step t goes from `views[t]` to `views[t + 1]`, which begins a new episode where `ended[t]`."""
 
-    Images are recorded as the policy reads them, which may be smaller than the environment gave them.
-    """
-
-    views: View  # each array is [time + 1, env, ...]
-    finals: View  # the true last view of each truncated step, ordered by environment and then by time
+    views: Sight  # each array is [time + 1, env, ...]
+    finals: Sight  # the true last view of each truncated step, ordered by environment and then by time
     actions: Float[np.ndarray, "time env agent slot"]
     log_probs: Float[np.ndarray, "time env agent slot"]
     values: Float[np.ndarray, "time env agent"]  # in reward units
     rewards: Float[np.ndarray, "time env agent"]
+    paid: Bool[np.ndarray, "time env agent"]  # whose rewards count
     terminated: Bool[np.ndarray, "time env agent"]
     ended: Bool[np.ndarray, "time env"]
     truncated: Bool[np.ndarray, "time env"]
@@ -32,7 +46,7 @@ class Trajectory:
     def join(shares: Sequence["Trajectory"]) -> "Trajectory":
         """The workers' trajectories side by side, in fresh arrays."""
         beside = partial(np.concatenate, axis=1)
-        names = [field.name for field in fields(Trajectory) if field.type is not View]
+        names = [field.name for field in fields(Trajectory) if field.type is not Sight]
         return Trajectory(
             views=combine(beside, [share.views for share in shares]),
             finals=combine(np.concatenate, [share.finals for share in shares]),
@@ -40,26 +54,38 @@ class Trajectory:
         )
 
 
-def combine(function: Callable[[list[np.ndarray]], np.ndarray], views: Sequence[View]) -> View:
-    """One view from the matching arrays of several. Info is left behind."""
-    return View(
-        observations={
-            name: function([view.observations[name] for view in views]) for name in views[0].observations
-        },
-        present=function([view.present for view in views]),
-        acting=function([view.acting for view in views]),
-        action_mask=function([view.action_mask for view in views]),
-        state=function([view.state for view in views]),
-    )
+def combine(function: Callable[[list[np.ndarray]], np.ndarray], records: Sequence[Record]) -> Record:
+    """One record from the matching arrays of several."""
+    combined: dict[str, Any] = {}
+    for field in fields(records[0]):
+        own = [getattr(record, field.name) for record in records]
+        is_dict = isinstance(own[0], dict)
+        combined[field.name] = (
+            {k: function([one[k] for one in own]) for k in own[0]} if is_dict else function(own)
+        )
+    return type(records[0])(**combined)
 
 
-def select(view: View, index: int | slice | np.ndarray) -> View:
-    return combine(lambda arrays: arrays[0][index], [view])
+def select(record: Record, index: int | slice | np.ndarray) -> Record:
+    return combine(lambda arrays: arrays[0][index], [record])
 
 
 def team_mean(
     values: Float[np.ndarray, "*batch agent"], present: Bool[np.ndarray, "*batch agent"]
 ) -> Float[np.ndarray, "*batch"]:
-    """The team's reward or value: the mean over the agents who are present."""
+    """The mean over the agents who are present."""
     mean: np.ndarray = np.where(present, values, 0).sum(-1) / np.maximum(present.sum(-1), 1)
     return mean
+
+
+def team_reward(
+    rewards: Float[np.ndarray, "*batch agent"],
+    paid: Bool[np.ndarray, "*batch agent"],
+    how: Literal["mean", "sum"],
+) -> Float[np.ndarray, "*batch"]:
+    total: np.ndarray = np.where(paid, rewards, 0).sum(-1)
+    return total if how == "sum" else total / np.maximum(paid.sum(-1), 1)
+
+
+def who_is_paid(before: View | Sight, step: Transition) -> Bool[np.ndarray, "env agent"]:
+    return before.present if step.paid is None else step.paid

@@ -67,7 +67,7 @@ class Checkpoints:
         """The newest whole checkpoint, or the best. None if there has never been one."""
         paths = self._manifests()
         if best:
-            paths.sort(key=self._score)
+            paths.sort(key=self._rank)
         for path in reversed(paths):
             try:
                 return self._load(path)
@@ -82,7 +82,7 @@ class Checkpoints:
     def _prune(self, newest: Path) -> None:
         # Any manifest past the one just written was passed over as damaged.
         whole = {path: manifest for path, manifest in self._whole() if path <= newest}
-        kept = {*list(whole)[-KEPT:], max(reversed(whole), key=self._score)}
+        kept = {*list(whole)[-KEPT:], max(reversed(whole), key=self._rank)}
         for path in {*self._manifests(), *self.path.glob(f"*{PARTIAL}")} - kept:
             path.unlink()
         needed = {self._blob(digest) for path in kept for digest in whole[path].blobs.values()}
@@ -99,12 +99,11 @@ class Checkpoints:
                 continue
             yield path, manifest
 
-    def _score(self, path: Path) -> float:
+    def _rank(self, path: Path) -> tuple[float, float]:
         try:
-            score = _read_manifest(path).progress.score
+            return _read_manifest(path).progress.rank
         except DamagedError:
-            score = None
-        return -np.inf if score is None else score
+            return Progress().rank
 
     def _load(self, path: Path) -> Checkpoint:
         manifest = _read_manifest(path)

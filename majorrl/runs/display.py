@@ -62,8 +62,12 @@ class Display:
 
 
 def describe_evaluation(evaluation: Mapping[str, Any]) -> str:
-    interval = "" if evaluation["return_ci95"] is None else f" ± {evaluation['return_ci95']:.1f}"
-    line = f"Evaluated return over {evaluation['episodes']} episodes: {evaluation['return']:.1f}{interval}"
+    places = 1 if abs(evaluation["return"]) >= 10 else 3
+    interval = "" if evaluation["return_ci95"] is None else f" ± {evaluation['return_ci95']:.{places}f}"
+    mean = f"{evaluation['return']:.{places}f}{interval}"
+    line = f"Evaluated return over {evaluation['episodes']} episodes: {mean}"
     if baseline := evaluation.get("baseline"):
         line += f" ({baseline['name']}: {baseline['return']:.1f})"
+    if cut := evaluation.get("cut_short"):
+        line += f". {cut} of them had not ended by episode_limit, and were cut short."
     return line

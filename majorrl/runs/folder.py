@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 import uuid
 from dataclasses import dataclass
@@ -17,9 +18,17 @@ from majorrl.errors import InputError
 from majorrl.runs.checkpoints import Checkpoint, Checkpoints
 from majorrl.runs.lease import is_held
 
-FORMAT = 1
+FORMAT = 2  # which only adds keys to format 1, so that both read alike
 
 Ending = Literal["finished", "interrupted", "failed"]
+
+
+@dataclass(frozen=True)
+class Revision:
+    """The user's code, as it was from some step on."""
+
+    steps: int
+    files: dict[str, str]  # each one's SHA-256
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,7 @@ class Record:
     id: str
     state: Ending = "interrupted"
     error: str | None = None
+    code: tuple[Revision, ...] = ()
 
 
 def home() -> Path:
@@ -37,8 +47,8 @@ def home() -> Path:
 
 
 def fresh_path(config: Config) -> Path:
-    name = f"{config.task}-{config.algo}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
-    return home() / name.replace("/", "-")
+    task = re.sub(r"[^\w.]+", "-", config.short_task).strip("-")[:80]
+    return home() / f"{task}-{config.algo}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
 
 
 class RunFolder:

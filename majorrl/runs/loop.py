@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from majorrl.config.schema import Config
 from majorrl.runs.signals import Signals
+from majorrl.runs.validation import validate_if_due
 from majorrl.runs.writer import RunWriter
 from majorrl.runtime.base import Runtime
 from majorrl.snapshot import Metrics, Progress, Snapshot
@@ -39,13 +41,20 @@ def run_loop(
             if more and config.lag == 1:
                 runtime.collect(state["policy"], iteration + 1)
             outcome = runtime.learn(iteration)
+            returns = outcome.episode_returns
+            progress = replace(
+                progress,
+                iteration=iteration + 1,
+                steps=progress.steps + config.batch,
+                recent_returns=(*progress.recent_returns, *returns)[-RECENT_EPISODES:],
+            )
+            progress, validation = validate_if_due(config, runtime, progress, outcome.state["policy"])
             if more and config.lag == 0:
                 runtime.collect(outcome.state["policy"], iteration + 1)
         state = outcome.state | ({"lagged": state["policy"]} if config.lag else {})
 
-        now, returns = time.monotonic(), outcome.episode_returns
-        recent = (*progress.recent_returns, *returns)[-RECENT_EPISODES:]
-        progress = Progress(iteration + 1, progress.steps + config.batch, now - began, recent)
+        now = time.monotonic()
+        progress = replace(progress, seconds=now - began)
         row: Metrics = {
             "steps": progress.steps,
             "seconds": progress.seconds,
@@ -53,9 +62,12 @@ def run_loop(
             "episodes": len(returns),
             "steps_per_second": config.batch / (now - mark),
             **outcome.metrics,
+            **validation,
             "time/save": saving,
         }
         writer.append(Snapshot(progress, state), row)
+        if validation and progress.validated == progress.best_validated:
+            writer.checkpoint()
         writer.checkpoint_if_due()
         mark, saving = now, time.monotonic() - now
         show(progress, row)

@@ -7,16 +7,15 @@ import uuid
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 
-from majorrl.config.resolve import conflicts, flatten
-from majorrl.config.schema import Config
+from majorrl.config.resolve import JOB_FOLDER, conflicts, flatten
 from majorrl.config.text import to_yaml
 from majorrl.errors import InputError
+from majorrl.plan import Plan, check_fit
 from majorrl.runs.files import write_json, write_whole
-from majorrl.runs.folder import FORMAT, Ending, Record, RunFolder, home
+from majorrl.runs.folder import FORMAT, Ending, Record, Revision, RunFolder, home
 from majorrl.runs.lease import Lease
 from majorrl.runs.tracking import Tracker
 from majorrl.snapshot import Metrics, Snapshot
-from majorrl_envs.spec import Spec
 
 CHECKPOINT_SHARE = 0.05  # of the run's time, at most
 TRACKER_WAIT = {"finished": 30.0, "failed": 10.0, "interrupted": 0.5}
@@ -25,8 +24,9 @@ TRACKER_WAIT = {"finished": 30.0, "failed": 10.0, "interrupted": 0.5}
 class RunWriter:
     """Claims a folder for a new or continued run, until `cleanup`. `latest` is where the run stands."""
 
-    def __init__(self, folder: RunFolder, config: Config, spec: Spec, cleanup: ExitStack) -> None:
-        self.folder, self.config, self.spec = folder, config, spec
+    def __init__(self, folder: RunFolder, plan: Plan, cleanup: ExitStack) -> None:
+        self.folder, self.config, self.spec = folder, plan.config, plan.spec
+        config = plan.config
         _check_place(folder)
         folder.path.mkdir(parents=True, exist_ok=True)
         self.lease = cleanup.enter_context(closing(Lease(folder.path)))
@@ -40,7 +40,11 @@ class RunWriter:
             raise InputError(
                 f"{folder.path} has lost its checkpoints. Restore them, or choose another --out."
             )
+        if checkpoint:
+            check_fit(plan.spec, checkpoint.manifest.spec, f"In {config.short_task} as it is now")
         self.latest = self.saved = checkpoint.snapshot if checkpoint else None
+        self.changed_code = self._note_code(plan.fingerprint())
+        self.record = replace(self.record, format=FORMAT)
 
         write_json(folder.record_file, asdict(replace(self.record, state="interrupted", error=None)))
         write_whole(folder.config_file, to_yaml(config.model_dump()).encode())
@@ -88,6 +92,14 @@ class RunWriter:
         if self.tracker:
             self.tracker.close(state, TRACKER_WAIT[state])
 
+    def _note_code(self, files: dict[str, str]) -> list[str]:
+        """Record the user's code if it is new, and name the files that have changed."""
+        revisions = self.record.code
+        before = revisions[-1].files if revisions else {}
+        if files != before:
+            self.record = replace(self.record, code=(*revisions, Revision(self.steps, files)))
+        return sorted({name for name, _ in files.items() ^ before.items()}) if revisions else []
+
     def _forget_rows_after(self, steps: int) -> None:
         """Rows past the checkpoint will be written again, as will a half-written one."""
         end = length = 0
@@ -103,7 +115,7 @@ class RunWriter:
         tracker = Tracker(
             run_id=self.record.id,
             name=self.folder.path.name,
-            experiment=self.config.task,
+            experiment=self.config.short_task,
             params=flatten(self.config.model_dump()),
             metrics_file=self.folder.metrics_file,
             home=home(),
@@ -113,7 +125,7 @@ class RunWriter:
 
 
 def _check_place(folder: RunFolder) -> None:
-    if "/runtime_resources/" in str(folder.path.resolve()):
+    if JOB_FOLDER in str(folder.path.resolve()):
         raise InputError(
             f"{folder.path} is in Ray's temporary job folder and would be lost. Make --out absolute."
         )

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from majorrl.config.schema import Config
+from majorrl.plan import Plan
 from majorrl.runtime.base import Outcome
+from majorrl.scores import Episodes
 from majorrl.snapshot import Arrays, State
-from majorrl_envs.task import Task
 
 if TYPE_CHECKING:
     from majorrl.runtime.roles import Share
@@ -18,23 +18,26 @@ class RolloutWorker:
     def __repr__(self) -> str:
         return f"RolloutWorker(envs {self.envs[0]}-{self.envs[-1]})"
 
-    def start(self, task: Task, config: Config, state: Arrays | None, iteration: int) -> None:
+    def start(self, plan: Plan, state: Arrays | None, iteration: int) -> None:
         from majorrl.runtime.roles import Playing
 
-        self.role = Playing(task, config, self.envs, state, iteration)
+        self.role = Playing(plan, self.envs, state, iteration)
 
     def collect(self, weights: Arrays, iteration: int) -> "Share":
         return self.role.collect(weights, iteration)
+
+    def validate(self, weights: Arrays) -> list[Episodes]:
+        return self.role.validate(weights)
 
 
 class CentralLearner:
     def __repr__(self) -> str:
         return "CentralLearner"
 
-    def start(self, task: Task, config: Config, state: State | None) -> State:
+    def start(self, plan: Plan, state: State | None) -> State:
         from majorrl.runtime.roles import Learning
 
-        self.role = Learning(task, config, state)
+        self.role = Learning(plan, state)
         return self.role.learner.state_dict()
 
     def learn(self, iteration: int, *shares: "Share") -> Outcome:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from majorrl.scores import Episodes
 from majorrl.snapshot import Arrays, Metrics, State
 
 
@@ -21,6 +22,9 @@ class Runtime(Protocol):
 
     def collect(self, weights: Arrays, iteration: int) -> None:
         """Order a rollout, without waiting for it."""
+
+    def validate(self, weights: Arrays) -> Episodes:
+        """Play the validation episodes, and wait for them."""
 
     def learn(self, iteration: int) -> Outcome:
         """Learn from the rollout ordered for this iteration, and wait for the result."""

@@ -9,13 +9,13 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from majorrl.config.schema import Config
 from majorrl.errors import InputError, RunError
+from majorrl.plan import Plan
 from majorrl.runtime.actors import CentralLearner, RolloutWorker
 from majorrl.runtime.base import Outcome
+from majorrl.scores import Episodes
 from majorrl.sizing import check_memory, worker_count
 from majorrl.snapshot import Arrays, State
-from majorrl_envs.task import Task
 
 PATIENCE_SECONDS = 60
 
@@ -25,18 +25,18 @@ log = logging.getLogger("majorrl")
 class RayRuntime:
     """Ray must be connected. The actors end with `cleanup`."""
 
-    def __init__(self, task: Task, config: Config, cleanup: ExitStack) -> None:
-        self.task, self.config, self.cleanup = task, config, cleanup
+    def __init__(self, plan: Plan, cleanup: ExitStack) -> None:
+        self.plan, self.cleanup = plan, cleanup
         self.rollouts: dict[int, list[ray.ObjectRef[Any]]] = {}
         self.has_gpu = ray.cluster_resources().get("GPU", 0) >= 1
-        if config.device == "cuda" and not self.has_gpu:
+        if plan.config.device == "cuda" and not self.has_gpu:
             raise InputError("device=cuda, but the cluster has no GPU. Use device=cpu or device=auto.")
         offers = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
         largest = max(offer.get("memory", 0) + offer.get("object_store_memory", 0) for offer in offers)
-        check_memory(task.spec(), config, int(largest), workers_beside=0)
+        check_memory(plan.spec, plan.config, int(largest), workers_beside=0)
 
     def start(self, state: State | None, iteration: int) -> State:
-        task, config = self.task, self.config
+        plan, config = self.plan, self.plan.config
         cpus = ray.cluster_resources().get("CPU", 0)
         count = worker_count(config, int(cpus))
         # The roles take turns, so they may share CPUs. Powers of two fit any nodes without a remainder.
@@ -46,8 +46,8 @@ class RayRuntime:
         self.learner = self._create(CentralLearner, gpus=int(self.has_gpu and config.device != "cpu"))
         self.workers = [self._create(RolloutWorker, range(*pair)) for pair in pairwise(bounds)]
         rollout = ray.put((state or {}).get("rollout"))
-        starting = [self.learner.start.remote(task, config, state)]
-        starting += [worker.start.remote(task, config, rollout, iteration) for worker in self.workers]
+        starting = [self.learner.start.remote(plan, state)]
+        starting += [worker.start.remote(plan, rollout, iteration) for worker in self.workers]
         needs = f"{self.cpu_share * (count + 1):g} free CPUs"
         fresh: State = _gather(starting, f"the actors to start, for which the cluster must have {needs}")[0]
         return state or fresh
@@ -55,6 +55,13 @@ class RayRuntime:
     def collect(self, weights: Arrays, iteration: int) -> None:
         stored = ray.put(weights)
         self.rollouts[iteration] = [worker.collect.remote(stored, iteration) for worker in self.workers]
+
+    def validate(self, weights: Arrays) -> Episodes:
+        stored = ray.put(weights)
+        shares = _gather(
+            [worker.validate.remote(stored) for worker in self.workers], "the validation episodes"
+        )
+        return Episodes.join([episodes for share in shares for episodes in share])
 
     def learn(self, iteration: int) -> Outcome:
         # Rollouts go straight from the workers to the learner; a worker's error comes along with them.

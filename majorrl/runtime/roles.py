@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from majorrl.config.schema import Config
 from majorrl.learning.learner import Learner
 from majorrl.machine import reuse_freed_memory, usable_cores
+from majorrl.networks import load_arrays
+from majorrl.plan import Plan
 from majorrl.rollout.collector import Collector
 from majorrl.rollout.trajectory import Trajectory
+from majorrl.rollout.trials import Trials
 from majorrl.runtime.base import Outcome
+from majorrl.scores import Episodes
+from majorrl.seeds import Stream, generator
 from majorrl.snapshot import Arrays, Metrics, State
-from majorrl_envs.task import Task
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,10 @@ class Share:
 
 
 class Playing:
-    def __init__(self, task: Task, config: Config, envs: range, state: Arrays | None, iteration: int) -> None:
+    def __init__(self, plan: Plan, envs: range, state: Arrays | None, iteration: int) -> None:
         reuse_freed_memory()
-        self.collector = Collector(task, config, envs)
+        self.plan, self.collector = plan, Collector(plan, envs)
+        self.trials: Trials | None = None
         if state:
             self.collector.load_state_dict(state, iteration)
 
@@ -36,14 +40,27 @@ class Playing:
         trajectory = self.collector.collect(weights, iteration)
         return Share(trajectory, self.collector.state_dict(), time.perf_counter() - started)
 
+    def validate(self, weights: Arrays) -> list[Episodes]:
+        """This worker's share of the episodes, if any, in copies of the task that training never uses."""
+        config, envs, policy = self.plan.config, self.collector.envs, self.collector.policy
+        numbers = range(*(config.validation.episodes * env // config.envs for env in (envs.start, envs.stop)))
+        if not numbers:
+            return []
+        if self.trials is None:
+            self.trials = Trials(self.plan, numbers, config.seed, Stream.VALIDATION_EPISODES, len(envs))
+        load_arrays(policy, weights)
+        return [self.trials.play(policy, generator(config.seed, Stream.VALIDATION_ACTIONS, numbers.start))]
+
     def close(self) -> None:
         self.collector.env.close()
+        if self.trials is not None:
+            self.trials.close()
 
 
 class Learning:
-    def __init__(self, task: Task, config: Config, state: State | None) -> None:
+    def __init__(self, plan: Plan, state: State | None) -> None:
         reuse_freed_memory()
-        self.learner = Learner(task.spec(), config, threads=usable_cores())
+        self.learner = Learner(plan, threads=usable_cores())
         if state:
             self.learner.load_state_dict(state)
 

@@ -1,6 +1,7 @@
 """From an agent's observation to one token."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Collection, Mapping
 
 import torch
 from jaxtyping import Bool, Float, Shaped
@@ -11,59 +12,122 @@ from majorrl_policies.layers import embedding
 from majorrl_policies.moments import RunningMoments
 
 Observations = Mapping[str, Shaped[Tensor, "batch agent ..."]]
+Shapes = dict[str, tuple[int, ...]]
 
 OUTLIER = 10.0  # standard deviations
-MOMENT_IMAGES = 256  # of a batch are enough to follow the mean image
 
 
 class VectorEncoder(RunningMoments):
-    def forward(self, values: Tensor) -> Tensor:
-        return super().forward(values).clamp(-OUTLIER, OUTLIER)
+    """Standardises numbers. Given `agents`, each has its own moments: their columns mean different things."""
+
+    def __init__(self, shape: tuple[int, ...], agents: int | None = None) -> None:
+        self.size = math.prod(shape)
+        super().__init__(self.size, groups=agents)
+
+    def forward(self, values: Float[Tensor, "batch agent ..."]) -> Float[Tensor, "batch agent size"]:
+        return super().forward(values.flatten(2)).clamp(-OUTLIER, OUTLIER)
+
+    def observe(self, values: Float[Tensor, "batch agent ..."], present: Bool[Tensor, "batch agent"]) -> None:
+        if self.count.ndim:
+            for agent, seen in enumerate(present.T):
+                self.update(values[seen, agent].flatten(1), agent)
+        else:
+            self.update(values[present].flatten(1))
+
+
+class Parts(nn.ModuleList):
+    """Our encoder for each part of an observation."""
+
+    def __init__(self, encoders: Mapping[str, VectorEncoder | ImageEncoder]) -> None:
+        super().__init__(encoders.values())
+        self.encoders = encoders
+        self.size = sum(encoder.size for encoder in encoders.values())
+
+    def forward(self, observations: Observations) -> list[Float[Tensor, "batch agent _"]]:
+        return [encoder(observations[name]) for name, encoder in self.encoders.items()]
+
+    def reduce(self, observations: Observations) -> Observations:
+        return {
+            name: part.reduce(observations[name]) if isinstance(part, ImageEncoder) else observations[name]
+            for name, part in self.encoders.items()
+        }
+
+    def observe(self, observations: Observations, present: Bool[Tensor, "batch agent"]) -> None:
+        for name, encoder in self.encoders.items():
+            encoder.observe(observations[name], present)
+
+
+class CustomParts(nn.Module):
+    """The user's network for a whole observation. It gets a row an agent, and images as torch has them."""
+
+    def __init__(self, build: Callable[[Shapes], nn.Module], shapes: Shapes, images: Collection[str]) -> None:
+        super().__init__()
+        self.images = images
+        sample = self._rows({name: torch.zeros(1, 2, *shape) for name, shape in shapes.items()})
+        network = build({name: tuple(rows.shape[1:]) for name, rows in sample.items()})
+        if not isinstance(network, nn.Module):
+            raise EncoderError(f"must return a torch.nn.Module, not {type(network).__name__}")
+        # Dropout would spoil PPO's ratios, and batch norm would let one agent's row change another's.
+        self.network = network.eval()
+        features = self.network(sample)
+        if not isinstance(features, Tensor) or features.ndim != 2 or len(features) != 2:
+            found = tuple(features.shape) if isinstance(features, Tensor) else type(features).__name__
+            raise EncoderError(f"must turn 2 rows into a tensor of shape (2, features), not {found}")
+        self.size = features.shape[1]
+
+    def forward(self, observations: Observations) -> list[Float[Tensor, "batch agent _"]]:
+        team = next(iter(observations.values())).shape[:2]
+        return [self.network(self._rows(observations)).float().unflatten(0, team)]
+
+    def reduce(self, observations: Observations) -> Observations:
+        return observations
+
+    def observe(self, observations: Observations, present: Bool[Tensor, "batch agent"]) -> None:
+        """The user's network gets its numbers as they are."""
+
+    def _rows(self, observations: Observations) -> dict[str, Tensor]:
+        rows = {name: part.flatten(0, 1) for name, part in observations.items()}
+        # Always copies, as the network may work in place.
+        return {
+            name: part.permute(0, 3, 1, 2) / 255 if name in self.images else part.clone()
+            for name, part in rows.items()
+        }
+
+
+class EncoderError(Exception):
+    """The user's encoder does not fit. The message says what it must do."""
 
 
 class ObservationEncoder(nn.Module):
-    """Joins the parts of an observation with the agent's identity. Parts of three axes are images."""
+    """Joins the parts of an observation with the agent's identity."""
 
     identity: Tensor
 
-    def __init__(
-        self,
-        shapes: Mapping[str, tuple[int, ...]],
-        agents: int,
-        width: int,
-        image_encoder: Callable[[tuple[int, ...]], ImageEncoder],
-    ) -> None:
+    def __init__(self, parts: Parts | CustomParts, agents: int, width: int) -> None:
         super().__init__()
-        self.names = sorted(shapes)
-        self.parts = nn.ModuleList()
+        self.parts = parts
         # Two columns at least: the input norm removes a mean and a scale, which two constants preserve.
         self.register_buffer("identity", torch.eye(agents, max(agents, 2)), persistent=False)
-        features = self.identity.shape[1]
-        for shape in (shapes[name] for name in self.names):
-            is_image = len(shape) == 3
-            self.parts.append(image_encoder(shape) if is_image else VectorEncoder(*shape))
-            features += width if is_image else shape[0]
+        features = parts.size + self.identity.shape[1]
         self.embed = nn.Sequential(nn.LayerNorm(features), *embedding(features, width))
 
     def forward(self, observations: Observations) -> Float[Tensor, "batch agent width"]:
-        features = [part(observations[name]) for name, part in zip(self.names, self.parts, strict=True)]
+        features = self.parts(observations)
         identity = self.identity.expand(len(features[0]), -1, -1)
         tokens: Tensor = self.embed(torch.cat([*features, identity], dim=2))
         return tokens
 
-    def reduce(self, observations: Observations) -> dict[str, Tensor]:
-        """Observations that encode the same, with nothing that would go unread: cheaper to keep and send."""
-        return {
-            name: part.reduce(observations[name]) if isinstance(part, ImageEncoder) else observations[name]
-            for name, part in zip(self.names, self.parts, strict=True)
-        }
 
-    def update_moments(self, observations: Observations, present: Bool[Tensor, "batch agent"]) -> None:
-        seen = present.flatten().nonzero()[:, 0]
-        for name, part in zip(self.names, self.parts, strict=True):
-            rows = observations[name].flatten(0, 1)
-            if isinstance(part, VectorEncoder):
-                part.update(rows.index_select(0, seen))
-            elif isinstance(part, ImageEncoder) and len(seen):
-                sample = torch.linspace(0, len(seen) - 1, MOMENT_IMAGES, dtype=torch.float64).long()
-                part.update(rows.index_select(0, seen[sample]))
+class LocalEncoder(nn.Module):
+    """Each agent's latent from its own observation alone."""
+
+    def __init__(self, observer: ObservationEncoder, width: int, blocks: int) -> None:
+        super().__init__()
+        self.observer = observer
+        self.layers = nn.Sequential(*(embedding(width, width) for _ in range(blocks - 1)))
+
+    def forward(
+        self, observations: Observations, present: Bool[Tensor, "batch agent"]
+    ) -> Float[Tensor, "batch agent width"]:
+        latents: Tensor = self.layers(self.observer(observations))
+        return latents

@@ -5,7 +5,7 @@ from abc import abstractmethod
 
 import torch
 import torch.nn.functional as F
-from jaxtyping import Float, UInt8
+from jaxtyping import Bool, Float, UInt8
 from torch import Tensor, nn
 
 from majorrl_policies import THUMBNAIL_SHRINK
@@ -14,8 +14,12 @@ from majorrl_policies.moments import RunningMoments
 
 Images = UInt8[Tensor, "image row column channel"]
 
-CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # DQN's: channels, kernel, stride
+# DQN's: channels, kernel, stride
+CONVOLUTIONS: tuple[tuple[int, int, int], ...] = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+SMALL_CHANNELS = 16  # of the convolutions for an image too small for DQN's
+SMALL_CELLS = 10  # on the longer side, after them
 THUMBNAIL_HIDDEN = 128
+MOMENT_IMAGES = 256  # of a batch are enough to follow the mean image
 
 
 class ImageEncoder(nn.Module):
@@ -24,9 +28,9 @@ class ImageEncoder(nn.Module):
     Frames of one scene are mostly alike. Left in, their common part drowns the rest.
     """
 
-    def __init__(self, kept: tuple[int, ...], network: nn.Module, dtype: torch.dtype) -> None:
+    def __init__(self, kept: tuple[int, ...], network: nn.Module, width: int, dtype: torch.dtype) -> None:
         super().__init__()
-        self.kept, self.network, self.dtype = kept, network, dtype
+        self.kept, self.network, self.size, self.dtype = kept, network, width, dtype
         self.moments = RunningMoments(*kept)
         self.moments.mean.fill_(128)
         self.moments.variance.fill_(64**2)
@@ -38,9 +42,11 @@ class ImageEncoder(nn.Module):
         self, images: UInt8[Tensor, "*batch row column channel"]
     ) -> UInt8[Tensor, "*batch kept_row kept_column channel"]:
         """Only what the network reads. Images that have been reduced already pass as they are."""
-        if images.shape[-3:] == self.kept:
+        if images.shape[-3:-1] == self.kept[:2]:
             return images
-        return self.shrink(images.flatten(0, -4)).reshape(*images.shape[:-3], *self.kept)
+        return self.shrink(images.flatten(0, -4)).reshape(
+            *images.shape[:-3], *self.kept[:2], images.shape[-1]
+        )
 
     def forward(
         self, images: UInt8[Tensor, "batch agent row column channel"]
@@ -53,27 +59,35 @@ class ImageEncoder(nn.Module):
             features: Tensor = self.network(pixels)
         return features.float().view(*images.shape[:2], -1)
 
-    def update(self, images: Images) -> None:
-        self.moments.update(self.reduce(images).float())
+    def observe(
+        self, images: UInt8[Tensor, "batch agent row column channel"], present: Bool[Tensor, "batch agent"]
+    ) -> None:
+        if len(seen := present.nonzero()):
+            sample = seen[torch.linspace(0, len(seen) - 1, MOMENT_IMAGES, dtype=torch.float64).long()]
+            self.moments.update(self.reduce(images[sample[:, 0], sample[:, 1]]).float())
 
 
 class ConvolutionalEncoder(ImageEncoder):
-    """DQN's three convolutions, as in the MAJOR paper."""
+    """DQN's three convolutions, as in the MAJOR paper. An image too small for them gets 3 x 3 ones."""
 
     def __init__(self, shape: tuple[int, ...], width: int, dtype: torch.dtype) -> None:
         (cell_rows, rows), (cell_columns, columns) = _reach(shape[0]), _reach(shape[1])
+        layers, padding = CONVOLUTIONS, 0
         if min(cell_rows, cell_columns) < 1:
-            raise ValueError(f"An image of shape {shape} is too small: each side needs 36 pixels.")
+            rows, columns = shape[:2]
+            halvings = max(0, math.ceil(math.log2(max(rows, columns) / SMALL_CELLS)))
+            layers, padding = ((SMALL_CHANNELS, 3, 2),) * halvings + ((SMALL_CHANNELS, 3, 1),), 1
+            cell_rows, cell_columns = (math.ceil(side / 2**halvings) for side in (rows, columns))
         network = nn.Sequential(_ChannelsFirst())
         inputs = shape[2]
-        for channels, kernel, stride in CONVOLUTIONS:
-            convolution = nn.Conv2d(inputs, channels, kernel, stride)
+        for channels, kernel, stride in layers:
+            convolution = nn.Conv2d(inputs, channels, kernel, stride, padding)
             nn.init.orthogonal_(convolution.weight, BEFORE_ACTIVATION)
             convolution.bias = nn.Parameter(torch.zeros(channels))
             network.extend([convolution, nn.ReLU(inplace=True)])
             inputs = channels
         network.extend([nn.Flatten(), linear(inputs * cell_rows * cell_columns, width, gain=1.0)])
-        super().__init__((rows, columns, shape[2]), network, dtype)
+        super().__init__((rows, columns, shape[2]), network, width, dtype)
 
     def shrink(self, images: Images) -> Images:
         # The last rows and columns never reach the output, and leaving them out saves a tenth of the work.
@@ -87,7 +101,7 @@ class ThumbnailEncoder(ImageEncoder):
         kept = (math.ceil(shape[0] / THUMBNAIL_SHRINK), math.ceil(shape[1] / THUMBNAIL_SHRINK), shape[2])
         hidden = linear(math.prod(kept), THUMBNAIL_HIDDEN, BEFORE_ACTIVATION)
         network = nn.Sequential(nn.Flatten(), hidden, nn.ReLU(), linear(THUMBNAIL_HIDDEN, width, gain=1.0))
-        super().__init__(kept, network, dtype)
+        super().__init__(kept, network, width, dtype)
 
     def shrink(self, images: Images) -> Images:
         planes = images.cpu().permute(0, 3, 1, 2)  # only CPUs resize uint8

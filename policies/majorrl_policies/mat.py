@@ -2,25 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from jaxtyping import Bool, Float
+from jaxtyping import Bool
 from torch import Tensor, nn
 
 from majorrl_policies.actions import ActionDistribution, Actions, Mask, Parameters
+from majorrl_policies.base import Decision, Flags, Scene, States, TeamPolicy, Values
 from majorrl_policies.encoders import ObservationEncoder, Observations
 from majorrl_policies.layers import Attention, Cache, Tokens, attention_bias, embedding, feed_forward, head
 from majorrl_policies.moments import RunningMoments
-
-Flags = Bool[Tensor, "batch agent"]
-Values = Float[Tensor, "batch agent"]
-
-
-class Decision(NamedTuple):
-    actions: Actions
-    log_probs: Actions
 
 
 class EncoderBlock(nn.Module):
@@ -71,10 +63,8 @@ class TeamEncoder(nn.Module):
         return tokens
 
 
-class MAT(nn.Module):
-    """`used_slots` says which slots of the padded action each agent has."""
-
-    used_slots: Tensor
+class MAT(TeamPolicy):
+    encoder: TeamEncoder
 
     def __init__(
         self,
@@ -120,16 +110,17 @@ class MAT(nn.Module):
         return self._decode(prompts, latents, attention_bias(acting, causal=True), defaultdict(Cache))
 
     def score(self, decoded: Tokens, mask: Mask, actions: Actions) -> tuple[Actions, Actions]:
-        """Each slot's log-probability and entropy."""
         return self.distribution.score(self.action_head(decoded), mask, actions)
 
-    def scaled_values(self, latents: Tokens) -> Values:
-        values: Tensor = self.value_head(latents)
+    def scaled_values(self, scene: Scene) -> Values:
+        values: Tensor = self.value_head(scene.encode(self.encoder))
         return values.squeeze(2)
 
-    def values(self, latents: Tokens) -> Values:
-        """In reward units."""
-        return self.value_scale.restore(self.scaled_values(latents))
+    def reduce(self, observations: Observations) -> Observations:
+        return self.encoder.observer.parts.reduce(observations)
+
+    def update_moments(self, observations: Observations, present: Flags, state: States) -> None:
+        self.encoder.observer.parts.observe(observations, present)
 
     def _decode(
         self, prompts: Tensor, latents: Tokens, bias: Tensor, caches: Mapping[nn.Module, Cache]

@@ -30,7 +30,7 @@ class JointTransition(nn.Module):
         present: Bool[Tensor, "batch agent"],
         acting: Bool[Tensor, "batch agent"],
     ) -> Tokens:
-        # The decoder sees only the actions before each agent's own, so that one is added here.
+        # No decoder sees an agent's own action, so it is added here.
         action_tokens = decoded + self.embed_action(actions)
         # Without positions the tokens' order is free, and only the observation tokens' outputs are read.
         agents = latents.shape[1]

@@ -52,7 +52,33 @@ def test_the_paper_preset_is_the_papers_tables():
 def test_a_preset_holds_only_differences_and_never_changes_the_task(path):
     defaults = flatten(Config(task="any").model_dump())
     for family in read_settings(path).values():
-        assert all(defaults[key] != value for key, value in flatten(family).items())
+        shared = flatten({key: value for key, value in family.items() if key != "methods"})
+        assert all(defaults[key] != value for key, value in shared.items())
+        for own in family.get("methods", {}).values():
+            assert all((defaults | shared)[key] != value for key, value in flatten(own).items())
+
+
+def test_the_paper_preset_gives_each_method_its_column_of_table_6():
+    config = resolve(FLOCK, {"preset": "paper", "algo": "happo+major"})
+    assert (config.lr, config.critic_lr, config.epochs, config.clip, config.envs) == (5e-6, 5e-3, 5, 0.2, 40)
+
+
+def test_an_outside_tasks_options_are_stored_as_they_were_given(tmp_path):
+    options = {"goal": (1, (2, 3)), "walls": [[0, 1]], "pay": {1: 0.5, "a.b": None}, "far": float("inf")}
+    config = resolve({"task": "gym/Any-v0", "env": options})
+    (tmp_path / "config.yaml").write_text(to_yaml(config.model_dump()))
+    assert resolve(read_settings(tmp_path / "config.yaml")).env == config.env == options
+    with pytest.raises(InputError, match=r"env\.wrapper=.*cannot be stored"):
+        resolve({"task": "gym/Any-v0", "env.wrapper": object()})
+
+
+def test_code_may_move_only_if_its_old_place_is_gone(tmp_path):
+    old, new = (resolve({"task": f"{tmp_path}/{folder}/env.py:make"}) for folder in "ab")
+    assert conflicts(old, new) == []
+    assert conflicts(old, resolve({"task": f"{tmp_path}/b/env.py:other"})) != []
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/env.py").touch()
+    assert conflicts(old, new) == [f"task is {old.task}, not {new.task}"]
 
 
 @pytest.mark.parametrize("preset", ["fast", "paper"])
@@ -94,6 +120,7 @@ def test_a_faulty_file_is_named(tmp_path, text, message):
         ("workers=999", "more than envs"),
         ("model.heads=5", "must divide"),
         ("major.horizon=999", "more than horizon"),
+        ("model.gru=true", "needs mappo, happo or ppo"),
         ("lr", "Expected KEY=VALUE"),
     ],
 )

@@ -3,13 +3,14 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
-from toys import Cues, configure, first_rollout, train
+from toys import METHODS, Cues, configure, first_rollout, train
 
 from majorrl.config.resolve import resolve
 from majorrl.errors import RunError
-from majorrl.learning.batch import prepare
 from majorrl.learning.learner import Learner
-from majorrl.learning.objective import Objective
+from majorrl.learning.objective import Objective, Stage
+from majorrl.learning.preparation import prepare
+from majorrl.plan import Plan
 from majorrl.rollout.trajectory import team_mean
 from majorrl_envs.drones.tasks import Flock
 
@@ -20,9 +21,9 @@ def updated(task, config, change=lambda trajectory: None, threads=1):
     return learner.update(trajectory, 0), learner.state_dict()
 
 
-@pytest.mark.parametrize("algo", ["mat", "mat+major"])
-def test_a_mixed_team_learns_with_masks_and_an_absent_agent(algo):
-    _, trajectory = train(Cues(), configure(algo=algo, steps=10_000, envs=16, gamma=0.5, lr=2e-3))
+@pytest.mark.parametrize("method", METHODS)
+def test_a_mixed_team_learns_with_masks_and_an_absent_agent(method):
+    _, trajectory = train(Cues(), configure(**METHODS[method], steps=10_000, envs=16, gamma=0.5, lr=2e-3))
     picker, mover = trajectory.rewards[..., :2].mean((0, 1))
     # Chance gives 0.33 and 0.55; exploration noise keeps the mover under 0.8.
     assert picker > 0.9
@@ -30,15 +31,17 @@ def test_a_mixed_team_learns_with_masks_and_an_absent_agent(algo):
 
 
 @pytest.mark.parametrize(("time_limit", "expected"), [(True, 5.0), (False, (1 + 1.8 + 1) / 3)])
-def test_values_run_on_through_a_time_limit_but_not_a_true_end(time_limit, expected):
+@pytest.mark.parametrize("method", ["mat", "mat-dec", "mappo-gru", "happo"])
+def test_values_run_on_through_a_time_limit_but_not_a_true_end(method, time_limit, expected):
     task = Cues(length=1, time_limit=time_limit, constant_reward=True)
-    _, trajectory = train(task, configure(algo="mat", steps=10_000, gamma=0.8, lr=2e-3))
+    _, trajectory = train(task, configure(**METHODS[method], steps=10_000, gamma=0.8, lr=2e-3))
     assert team_mean(trajectory.values, trajectory.views.present[:-1]).mean() == pytest.approx(
         expected, abs=0.3
     )
 
 
-def test_an_absent_agent_changes_no_loss_weight_or_statistic():
+@pytest.mark.parametrize("method", METHODS)
+def test_an_absent_agent_changes_no_loss_weight_or_statistic(method):
     def meddle(trajectory):
         absent = ~trajectory.views.present
         trajectory.views.observations["vector"][absent] = 7
@@ -46,16 +49,18 @@ def test_an_absent_agent_changes_no_loss_weight_or_statistic():
             column[absent[:-1]] = 2
 
     (metrics, state), (other_metrics, other_state) = (
-        updated(Cues(), configure()),
-        updated(Cues(), configure(), meddle),
+        updated(Cues(), configure(**METHODS[method])),
+        updated(Cues(), configure(**METHODS[method]), meddle),
     )
     assert other_metrics == pytest.approx(metrics, abs=1e-4)
     for name, array in state["policy"].items():
         np.testing.assert_allclose(other_state["policy"][name], array, atol=1e-4)
 
 
-def test_the_first_update_starts_from_the_collectors_probabilities():
-    metrics, _ = updated(Flock(start="random"), configure(epochs=1, minibatches=1, precision="float32"))
+@pytest.mark.parametrize("method", METHODS)
+def test_the_first_update_starts_from_the_collectors_probabilities(method):
+    config = configure(**METHODS[method], epochs=1, minibatches=1, precision="float32", frames=2)
+    metrics, _ = updated(Flock(start="random"), config)
     assert metrics["policy/kl"] < 1e-9
 
 
@@ -69,11 +74,13 @@ def test_parts_and_shared_frames_give_the_gradient_of_the_plain_loss():
     )
     assert len(np.unique(batch.first_seen)) < 0.6 * len(batch.first_seen)
     windows = {"major": (major, major.choose(batch, minibatch, 0, np.random.default_rng(0)))}
-    objective = Objective(learner.policy, config, batch, minibatch, windows)
+    objective = Objective(Stage(batch, learner.policy, learner.policy), config, minibatch, windows)
     gradients, metrics = learner.pool.gradients(objective, learner.optimizer.parameters)
 
     unshared = dataclasses.replace(batch, first_seen=np.arange(len(batch.first_seen)))
-    loss, terms = Objective(learner.policy, config, unshared, minibatch, windows).part(objective.rows)
+    loss, terms = Objective(Stage(unshared, learner.policy, learner.policy), config, minibatch, windows).part(
+        objective.rows
+    )
     loss.backward()
     assert metrics == pytest.approx({name: term.item() for name, term in terms.items()}, abs=1e-5)
     plain = {name: parameter.grad for name, parameter in learner.optimizer.parameters.items()}
@@ -86,7 +93,10 @@ def test_lambda_weighs_the_auxiliary_loss():
         learner, trajectory = first_rollout(Cues(), config)
         batch, rows = prepare(trajectory, learner.policy, config), np.arange(8)
         total, terms = Objective(
-            learner.policy, config, batch, rows, {"major": (learner.losses["major"], rows)}
+            Stage(batch, learner.policy, learner.policy),
+            config,
+            rows,
+            {"major": (learner.losses["major"], rows)},
         ).part(rows)
         return total.item(), terms["loss/major"].item()
 
@@ -122,7 +132,7 @@ def test_the_rate_falls_with_the_steps_taken_and_then_stays():
     rates = []
     for iteration in range(4):
         learner.update(trajectory, iteration)
-        rates.append(learner.optimizer.lr)
+        rates.append(1e-3 * learner.lr_share)
     assert rates == pytest.approx([1e-3, 5.25e-4, 5e-5, 5e-5])
 
 
@@ -139,7 +149,7 @@ def test_rewards_are_capped_at_a_multiple_of_the_first_rollouts_median_even_afte
     config = configure(gamma=0, reward_cap=2)
     learner, trajectory = first_rollout(Cues(constant_reward=True), config)
     learner.update(trajectory, 0)
-    resumed = Learner(Cues().spec(), config)
+    resumed = Learner(Plan(config, Cues()))
     resumed.load_state_dict(learner.state_dict())
     trajectory.rewards[:] = -50
     trajectory.rewards[0] = 1.5
@@ -161,4 +171,51 @@ def test_a_lagged_rollout_is_clipped_around_the_current_policy_and_weighted_by_i
     found = prepare(stale, learner.policy, configure(lag=1))
     torch.testing.assert_close((found.log_probs, found.targets), (expected.log_probs, expected.targets))
     weights = torch.tensor([0.5] * 64 + [2.0] * 64)[:, None, None]
-    torch.testing.assert_close(found.advantages, weights * expected.advantages, atol=1e-4, rtol=1e-4)
+    used = found.used(learner.policy)
+    torch.testing.assert_close(
+        found.advantages * used, weights * expected.advantages * used, atol=1e-4, rtol=1e-4
+    )
+
+
+def test_mappo_clips_an_agents_whole_action_and_mat_each_slot():
+    """Both of `visitor`'s slots have become 1.15 times as likely, with an advantage of 1."""
+
+    def policy_loss(algo):
+        config = configure(algo=algo)
+        learner, trajectory = first_rollout(Cues(), config)
+        batch = prepare(trajectory, learner.policy, config)
+        batch = dataclasses.replace(
+            batch,
+            log_probs=batch.log_probs - np.log(1.15),
+            advantages=torch.ones_like(batch.advantages) * (torch.arange(3) == 2)[:, None],
+        )
+        rows = np.flatnonzero(batch.acting[:-8].all(1))
+        return Objective(Stage(batch, learner.policy), config, rows, {}).part(rows)[1]["loss/policy"].item()
+
+    assert policy_loss("mat") == pytest.approx(-2 * 1.15 / 3, abs=1e-5)
+    assert policy_loss("mappo") == pytest.approx(-1.2 / 3, abs=1e-5)
+
+
+def test_the_critic_has_a_rate_of_its_own():
+    config = configure(algo="mappo", lr=1e-4, critic_lr=1e-2, epochs=1, minibatches=1)
+    learner, trajectory = first_rollout(Cues(), config)
+    before = learner.state_dict()["policy"]
+    learner.update(trajectory, 0)
+    moved = {
+        name: np.abs(array - before[name]).max() for name, array in learner.state_dict()["policy"].items()
+    }
+    # Adam's first step is as long as its rate.
+    assert (moved["actor.0.head.3.weight"], moved["critic.head.weight"]) == pytest.approx(
+        (1e-4, 1e-2), rel=0.01
+    )
+
+
+def test_the_teams_reward_may_be_the_sum():
+    config = configure(gamma=0, team_reward="sum")
+    learner, trajectory = first_rollout(Cues(constant_reward=True), config)
+    present = trajectory.views.present[:-1].sum(2)
+    assert set(present.ravel()) == {2, 3}
+    assert prepare(trajectory, learner.policy, config).targets.tolist() == pytest.approx(
+        present.ravel(), abs=1e-5
+    )
+    assert trajectory.returns[3].tolist() == present[:4].sum(0).tolist()

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from toys import Cues, configure, first_rollout, scramble
 
 from majorrl.learning.auxiliary import Features
-from majorrl.learning.batch import prepare
 from majorrl.learning.major import centred, follow, joint_prediction_loss, window_starts
+from majorrl.learning.preparation import prepare
 from majorrl_policies.moments import RunningMoments
 
 

@@ -11,14 +11,14 @@ def test_steps_equal_torchs_adam_across_a_save_and_with_channels_last_gradients(
     ours = torch.nn.Conv2d(3, 4, 2)
     theirs = copy.deepcopy(ours)
     optimizer, oracle = (
-        Adam(dict(ours.named_parameters()), 0.01),
+        Adam(dict(ours.named_parameters())),
         torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-5),
     )
     for _ in range(4):
         theirs.weight.grad = torch.randn(4, 3, 2, 2)
         oracle.step()
-        optimizer.step({"weight": theirs.weight.grad.contiguous(memory_format=torch.channels_last)})
-        state, optimizer = optimizer.state_dict(), Adam(dict(ours.named_parameters()), 0.01)
+        optimizer.step({"weight": theirs.weight.grad.contiguous(memory_format=torch.channels_last)}, 0.01)
+        state, optimizer = optimizer.state_dict(), Adam(dict(ours.named_parameters()))
         optimizer.load_state_dict(state)
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 

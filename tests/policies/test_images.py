@@ -20,7 +20,7 @@ def test_the_crop_drops_only_pixels_that_the_convolutions_would_ignore(shape):
 @pytest.mark.parametrize("kind", [ConvolutionalEncoder, ThumbnailEncoder])
 def test_the_mean_image_encodes_as_nothing_and_other_images_do_not(kind):
     encoder, pixels = kind((48, 64, 3), 8, torch.float32), images(48, 64, 3)
-    encoder.update(pixels[0, :1])
+    encoder.observe(pixels, torch.arange(6).view(3, 2) == 0)
     assert encoder(pixels).abs().amax(2).gt(1e-3).flatten().tolist() == [False] + [True] * 5
 
 
@@ -35,6 +35,9 @@ def test_bfloat16_stays_near_float32(kind):
     assert (quick(pixels) - exact(pixels)).norm() < 0.03 * exact(pixels).norm()
 
 
-def test_too_small_an_image_is_refused():
-    with pytest.raises(ValueError, match="too small"):
-        ConvolutionalEncoder((35, 64, 3), 8, torch.float32)
+@pytest.mark.parametrize("shape", [(1, 1, 1), (7, 7, 3), (11, 21, 2), (35, 64, 3)])
+def test_every_pixel_of_a_small_image_is_read(shape):
+    network = ConvolutionalEncoder(shape, 8, torch.float32).network
+    pixels = torch.randn(4, *shape, generator=torch.Generator().manual_seed(0), requires_grad=True)
+    network(pixels).sum().backward()
+    assert pixels.grad.any(0).all()

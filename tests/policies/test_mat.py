@@ -57,7 +57,7 @@ def test_an_absent_agent_changes_nothing_for_the_others(absent):
     def outputs():
         latents = policy.encoder(observations, present)
         return [
-            part[present] for part in (*policy.act(latents, present, mask, noise), policy.values(latents))
+            part[present] for part in (*policy.act(latents, present, mask, noise), policy.value_head(latents))
         ]
 
     before = outputs()

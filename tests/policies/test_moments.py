@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from majorrl_policies.encoders import VectorEncoder
 from majorrl_policies.moments import RunningMoments
 
 
@@ -15,3 +17,10 @@ def test_moments_equal_those_of_all_samples_however_they_arrive(sizes):
     standardised = moments(torch.from_numpy(samples))
     np.testing.assert_allclose(standardised, (samples - samples.mean(0)) / samples.std(0), atol=1e-3)
     np.testing.assert_allclose(moments.restore(standardised), samples, atol=1e-4)
+
+
+def test_agents_that_observe_differently_each_have_moments_of_their_own():
+    encoder = VectorEncoder((1,), agents=2)
+    values = torch.tensor([[1.0, 1000.0], [3.0, 7.0], [5.0, 3000.0]])[..., None]
+    encoder.observe(values, torch.tensor([[True, True], [True, False], [False, True]]))
+    assert encoder(torch.tensor([[[3.0], [0.0]]])).ravel().tolist() == pytest.approx([1, -2])

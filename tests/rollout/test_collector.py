@@ -4,13 +4,14 @@ from toys import Cues, configure, first_rollout
 
 from majorrl.errors import RunError
 from majorrl.learning.learner import Learner
+from majorrl.plan import Plan
 from majorrl.rollout.collector import Collector
 from majorrl.rollout.trajectory import Trajectory, team_mean
 from majorrl_envs.drones.tasks import Flock
 
 
 def weights(task, config):
-    return Learner(task.spec(), config).state_dict()["policy"]
+    return Learner(Plan(config, task)).state_dict()["policy"]
 
 
 def test_the_record_holds_true_final_views_and_episode_returns():
@@ -26,9 +27,9 @@ def test_the_record_holds_true_final_views_and_episode_returns():
 def test_how_environments_are_shared_out_does_not_change_their_play():
     task, config = Cues(), configure()
     policy = weights(task, config)
-    whole = Collector(task, config, range(8)).collect(policy, 0)
+    whole = Collector(Plan(config, task), range(8)).collect(policy, 0)
     joined = Trajectory.join(
-        [Collector(task, config, envs).collect(policy, 0) for envs in (range(3), range(3, 8))]
+        [Collector(Plan(config, task), envs).collect(policy, 0) for envs in (range(3), range(3, 8))]
     )
     np.testing.assert_equal(joined.finals.observations, whole.finals.observations)
     np.testing.assert_allclose(joined.actions, whole.actions, atol=1e-5)
@@ -38,8 +39,8 @@ def test_saved_rows_go_on_in_a_worker_of_another_size():
     task, config = Flock(start="random", observation="state"), configure(horizon=4, action_repeat=40)
     policy, first, second = (
         weights(task, config),
-        Collector(task, config, range(8)),
-        Collector(task, config, range(5, 8)),
+        Collector(Plan(config, task), range(8)),
+        Collector(Plan(config, task), range(5, 8)),
     )
     first.collect(policy, 0)
     second.load_state_dict(first.state_dict(), 1)
@@ -51,7 +52,7 @@ def test_saved_rows_go_on_in_a_worker_of_another_size():
 
 def test_a_simulator_that_cannot_be_saved_restarts_with_new_episodes():
     task, config = Cues(constant_reward=True), configure(horizon=3)
-    policy, collector = weights(task, config), Collector(task, config, range(8))
+    policy, collector = weights(task, config), Collector(Plan(config, task), range(8))
     first = collector.collect(policy, 0)
     collector.load_state_dict(collector.state_dict(), 1)
     second = collector.collect(policy, 1)

@@ -7,10 +7,14 @@ import numpy as np
 import pytest
 from commands import rows
 from scipy import stats
-from toys import Cues
+from toys import Cues, configure
 
 import majorrl
-from majorrl.runs.evaluation import half_width, play
+from majorrl.networks import build_policy
+from majorrl.plan import Plan
+from majorrl.rollout.trials import Trials
+from majorrl.scores import Episodes
+from majorrl.seeds import Stream
 
 DRONES = {"task": "drones/flock", "env": {"start": "random"}, "envs": 4, "horizon": 12, "minibatches": 2}
 DRONES |= {"action_repeat": 8, "workers": 0, "tracking": False, "eval_episodes": 0, "quiet": True}
@@ -25,10 +29,11 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("lag", [0, 1])
-def test_an_extended_run_equals_one_that_was_long_from_the_start(tmp_path, lag):
-    majorrl.train(**DRONES, lag=lag, steps=240, out=tmp_path / "whole")
-    majorrl.train(**DRONES, lag=lag, steps=48, out=tmp_path / "pieces")
-    majorrl.train(**DRONES, lag=lag, steps=144, out=tmp_path / "pieces")
+@pytest.mark.parametrize("method", [{}, {"algo": "happo+major", "model.gru": True, "frames": 3}])
+def test_an_extended_run_equals_one_that_was_long_from_the_start(tmp_path, lag, method):
+    majorrl.train(**DRONES, **method, lag=lag, steps=240, out=tmp_path / "whole")
+    majorrl.train(**DRONES, **method, lag=lag, steps=48, out=tmp_path / "pieces")
+    majorrl.train(**DRONES, **method, lag=lag, steps=144, out=tmp_path / "pieces")
     assert majorrl.resume(tmp_path / "pieces", steps=240, quiet=True).steps == 240
     assert digest(tmp_path / "pieces") == digest(tmp_path / "whole")
     found = rows(tmp_path / "pieces")
@@ -84,8 +89,8 @@ def test_a_users_own_files_are_never_overwritten(tmp_path):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "run.json").write_text('{"format": 2}')
-    with pytest.raises(majorrl.InputError, match="format 2"):
+    (tmp_path / "run.json").write_text('{"format": 99}')
+    with pytest.raises(majorrl.InputError, match="format 99"):
         majorrl.status(tmp_path)
 
 
@@ -122,8 +127,11 @@ def test_a_full_disk_is_named_and_loses_nothing(tmp_path, monkeypatch):
 
 def test_evaluation_takes_one_whole_episode_from_each_copy():
     task = Cues(length=1, constant_reward=True)  # episodes last one step or two
-    returns = play(task, lambda view: view.action_mask.argmax(2)[..., None].repeat(2, 2), 1, 130, seed=0)
-    assert len(returns) == 130
+    plan = Plan(configure(), task)
+    trials = Trials(plan, range(131), 0, Stream.EVALUATION_EPISODES, most_copies=8)
+    returns = trials.play(build_policy(plan.spec, plan.config), np.random.default_rng(0)).returns
+    assert returns.tolist() == (1 + trials.seeds % 2).tolist()
+    assert len(returns) == 131
     assert set(returns) == {1, 2}
     assert returns.mean() == pytest.approx(1.5, abs=0.1)
 
@@ -131,8 +139,8 @@ def test_evaluation_takes_one_whole_episode_from_each_copy():
 def test_the_interval_is_students():
     samples = np.array([1.0, 4.0, 2.0, 8.0])
     interval = stats.ttest_1samp(samples, 0).confidence_interval()
-    assert half_width(samples) == pytest.approx((interval.high - interval.low) / 2)
-    assert half_width(samples[:1]) is None
+    assert Episodes(samples, 1, 0).half_width == pytest.approx((interval.high - interval.low) / 2)
+    assert Episodes(samples[:1], 1, 0).half_width is None
 
 
 def test_evaluation_repeats_by_seed_and_takes_changes_to_the_task():

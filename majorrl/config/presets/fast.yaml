@@ -24,3 +24,5 @@ drones:
     batch: 64
     hidden: 128
     centre: true
+outside: # gym/ID and the user's own tasks
+  lr: 1e-3

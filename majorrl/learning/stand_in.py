@@ -1,0 +1,23 @@
+"""Values without the global state, which a trained policy's caller may not have."""
+
+from jaxtyping import Float
+from torch import Tensor
+
+from majorrl.learning.auxiliary import AuxiliaryLoss, Features
+from majorrl.learning.batch import Batch
+from majorrl_policies.base import TeamPolicy
+from majorrl_policies.critics import StateCritic
+
+
+class StandIn(AuxiliaryLoss):
+    """Fits the critic's stand-in head to the returns. Its gradient reaches nothing else."""
+
+    def __init__(self, critic: StateCritic) -> None:
+        super().__init__()
+        self.guess = critic.guess
+
+    def forward(self, policy: TeamPolicy, batch: Batch, features: Features) -> Float[Tensor, "row"]:
+        index = batch.index(features.rows)
+        errors: Tensor = self.guess(features.latents) - policy.value_scale(batch.targets[index])[:, None]
+        present = batch.present[index]
+        return 0.5 * (errors.square() * present).sum(1) / present.sum(1).clamp(min=1)

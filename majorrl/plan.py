@@ -1,0 +1,115 @@
+"""A run's config together with the code that it names."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from majorrl.config.resolve import merge, resolve
+from majorrl.config.schema import MAPPO_LIKE, Config
+from majorrl.errors import InputError
+from majorrl_envs.code import LIVE, Factory, is_reference
+from majorrl_envs.registry import find, is_outside
+from majorrl_envs.spec import Spec
+from majorrl_envs.task import Task
+
+OUR_LOSSES = ("policy", "value", "major", "stand_in")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a worker needs, on any machine."""
+
+    config: Config
+    task: Task
+    source: Factory | None = None  # of the task, if it is the user's
+    encoder: Factory | None = None
+    losses: tuple[Factory, ...] = ()
+
+    @property
+    def spec(self) -> Spec:
+        return self.task.spec()
+
+    @property
+    def has_own_networks(self) -> bool:
+        return bool(self.encoder or self.losses)
+
+    def fingerprint(self) -> dict[str, str]:
+        """A hash of each of the user's source files."""
+        factories = [factory for factory in (self.source, self.encoder, *self.losses) if factory]
+        return {name: digest for factory in factories for name, digest in factory.fingerprint().items()}
+
+    def callables(self) -> dict[str, Any]:
+        """The settings that a stored config cannot bring back."""
+        named = {"task": self.source, "encoder": self.encoder}
+        live: dict[str, Any] = {key: one for key, one in named.items() if one and one.name.startswith(LIVE)}
+        if any(loss.name.startswith(LIVE) for loss in self.losses):
+            live["losses"] = self.losses
+        return live
+
+
+def assemble(*layers: Mapping[str, Any]) -> Plan:
+    """From layers of settings, where callables may stand for references. Runs an outside task's factory."""
+    given = merge(*layers)
+    source, encoder, losses = task_source(given.get("task")), None, _losses(given.get("losses"))
+    if source:
+        given["task"] = source.name
+    if given.get("encoder") is not None:
+        encoder = _factory("encoder", given["encoder"])
+        given["encoder"] = encoder.name
+    given["losses"] = [loss.name for loss in losses]
+
+    config = resolve(given)
+    task = find(source or config.task, config.env)
+    agents = len(task.spec().agents)
+    if agents == 1 and "algo" not in given and is_outside(config.task):
+        config = resolve(given, {"algo": "ppo"})
+    if agents > 1 and config.algo == "ppo":
+        raise InputError(f"ppo trains one agent, and this task has {agents}. Use --algo mappo.")
+    return Plan(
+        config, task if config.method in MAPPO_LIKE else task.without_state(), source, encoder, losses
+    )
+
+
+def task_source(task: Any) -> Factory | None:
+    """None for a task that goes by a name."""
+    is_code = callable(task) or isinstance(task, Factory)
+    is_text = isinstance(task, str) and (is_reference(task) or task.startswith(LIVE) or task.endswith(".py"))
+    return Factory.of(task) if is_code or is_text else None
+
+
+def check_fit(spec: Spec, trained: Spec, when: str) -> None:
+    """Bounds and the like may differ from those of training, but not the sizes."""
+
+    def sizes(one: Spec) -> dict[str, Any]:
+        agents = [(agent.name, agent.choices, agent.continuous) for agent in one.agents]
+        return {"agents or their actions": agents, "observations": one.observations, "states": one.state_size}
+
+    for what, size in sizes(spec).items():
+        if size != sizes(trained)[what]:
+            raise InputError(f"{when}, the {what} are not those that were trained.")
+
+
+def call(role: str, factory: Factory, **arguments: Any) -> Any:
+    """The user's factory, called with these arguments in order."""
+    function = factory.load()
+    try:
+        inspect.signature(function).bind(*arguments.values())
+    except TypeError:
+        raise InputError(f"The {role} {factory.name} must take ({', '.join(arguments)}).") from None
+    return function(*arguments.values())
+
+
+def _losses(given: Any) -> tuple[Factory, ...]:
+    listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    losses = tuple(_factory("losses", source) for source in listed)
+    names = [*OUR_LOSSES, *(loss.label for loss in losses)]
+    if taken := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(f"Two losses would be logged as loss/{taken}. Rename your factory.")
+    return losses
+
+
+def _factory(key: str, source: Any) -> Factory:
+    if factory := task_source(source):
+        return factory
+    raise InputError(f"{key}={source!r:.80}: name your code as file.py:factory or module:factory.")

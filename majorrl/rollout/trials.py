@@ -1,0 +1,70 @@
+"""Whole episodes, played to be scored and never learned from."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from majorrl.networks import one_thread
+from majorrl.plan import Plan
+from majorrl.rollout.acting import Player, draw_noise
+from majorrl.rollout.checks import check_transition, check_view
+from majorrl.rollout.trajectory import team_reward, who_is_paid
+from majorrl.scores import Episodes
+from majorrl.seeds import Stream, env_seeds
+from majorrl_envs.contract import View
+from majorrl_policies.base import TeamPolicy
+
+Decide = Callable[[View], np.ndarray]
+
+LIGHT_COPIES = 100
+LONG_HOLD = 1000  # ticks: an action that never changes needs no observations
+
+
+class Trials:
+    """The episodes of these `numbers`, the same ones whenever they are played.
+
+    They are played in rounds, one whole episode from each copy of the task. Taking the first episodes to
+    end would favour the short ones.
+    """
+
+    def __init__(self, plan: Plan, numbers: range, seed: int, stream: Stream, most_copies: int) -> None:
+        self.config, self.spec = plan.config, plan.spec
+        self.seeds = env_seeds(seed, stream, numbers)
+        rounds = -(-len(numbers) // (LIGHT_COPIES if plan.task.light_copies else most_copies))
+        self.copies = -(-len(numbers) // rounds)
+        self.env = plan.task.build(self.copies)
+
+    @one_thread()
+    def play(self, policy: TeamPolicy, random: np.random.Generator, greedy: bool = False) -> Episodes:
+        def begin() -> Decide:
+            player = Player(policy, self.config.frames, self.copies)
+            return lambda view: (
+                player.act(player.look(view), draw_noise(self.spec, random, self.copies, greedy)).actions
+            )
+
+        return self._rounds(begin, self.config.action_repeat)
+
+    def idle(self) -> Episodes:
+        """With the all-zero action."""
+        shape = (self.copies, *self.spec.used_slots.shape)
+        return self._rounds(lambda: lambda view: np.zeros(shape, dtype=np.float32), LONG_HOLD)
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _rounds(self, begin: Callable[[], Decide], repeat: int) -> Episodes:
+        starts = range(0, len(self.seeds), self.copies)
+        return Episodes.join(
+            [self._round(self.seeds[at : at + self.copies], begin(), repeat) for at in starts]
+        )
+
+    def _round(self, seeds: np.ndarray, decide: Decide, repeat: int) -> Episodes:
+        view = self.env.reset(np.resize(seeds, self.copies))
+        check_view(view, self.spec)
+        playing, returns, steps = np.arange(self.copies) < len(seeds), np.zeros(self.copies), 0
+        while playing.any() and steps < self.config.episode_limit:
+            step = self.env.step(decide(view), repeat)
+            check_transition(step, self.spec)
+            returns += playing * team_reward(step.rewards, who_is_paid(view, step), self.config.team_reward)
+            view, playing, steps = step.view, playing & ~step.ended, steps + 1
+        return Episodes(returns[: len(seeds)], longest=steps, cut=int(playing.sum()))

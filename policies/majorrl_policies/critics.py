@@ -1,0 +1,77 @@
+"""Critics that share nothing with the actors."""
+
+from abc import abstractmethod
+
+from torch import Tensor, nn
+
+from majorrl_policies.base import Flags, Scene, States, Values
+from majorrl_policies.encoders import LocalEncoder, Observations, VectorEncoder
+from majorrl_policies.layers import Tokens, embedding, head, linear
+from majorrl_policies.mat import TeamEncoder
+from majorrl_policies.memory import Recurrence
+
+
+class Critic(nn.Module):
+    """Calling one on a scene gives each agent's estimate of the team's scaled value."""
+
+    @abstractmethod
+    def observe(self, observations: Observations, present: Flags, state: States) -> None:
+        """Update the normalisers."""
+
+
+class AttentionCritic(Critic):
+    """MAT's encoder and value head."""
+
+    def __init__(self, encoder: TeamEncoder, width: int) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder, head(width, 1)
+
+    def forward(self, scene: Scene) -> Values:
+        values: Tensor = self.head(scene.encode(self.encoder))
+        return values.squeeze(2)
+
+    def observe(self, observations: Observations, present: Flags, state: States) -> None:
+        self.encoder.observer.parts.observe(observations, present)
+
+
+class JointCritic(Critic):
+    """One value from the observations of all who are present, side by side."""
+
+    def __init__(self, encoder: LocalEncoder, agents: int, width: int, recurrence: Recurrence | None) -> None:
+        super().__init__()
+        self.encoder, self.recurrence = encoder, recurrence
+        self.join = embedding(agents * width, width)
+        self.head = linear(width, 1)
+
+    def forward(self, scene: Scene) -> Values:
+        team = self.join((scene.encode(self.encoder) * scene.present[..., None]).flatten(1))[:, None]
+        if self.recurrence is not None:
+            team = self.recurrence(team, scene.present.any(1, keepdim=True), scene.memory)
+        values: Tensor = self.head(team)
+        return values.squeeze(2).expand_as(scene.present)
+
+    def observe(self, observations: Observations, present: Flags, state: States) -> None:
+        self.encoder.observer.parts.observe(observations, present)
+
+
+class StateCritic(Critic):
+    """One value from the global state, which leaves nothing to remember."""
+
+    def __init__(self, size: int, width: int, blocks: int) -> None:
+        super().__init__()
+        self.moments = VectorEncoder((size,))
+        deeper = (embedding(width, width) for _ in range(blocks - 1))
+        self.network = nn.Sequential(embedding(size, width), *deeper, head(width, 1))
+        self.stand_in = head(width, 1)
+
+    def forward(self, scene: Scene) -> Values:
+        values: Tensor = self.network(self.moments(scene.state[:, None]))
+        return values.squeeze(2).expand_as(scene.present)
+
+    def guess(self, latents: Tokens) -> Values:
+        """From the actors' latents, for a trained policy whose caller has no state to give."""
+        values: Tensor = self.stand_in(latents.detach())
+        return values.squeeze(2)
+
+    def observe(self, observations: Observations, present: Flags, state: States) -> None:
+        self.moments.update(state)
