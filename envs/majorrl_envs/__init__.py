@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from majorrl_envs.contract import BatchedEnv, Transition, View
-from majorrl_envs.errors import InputError
+from majorrl_envs.errors import InputError, RunError
 from majorrl_envs.registry import TaskLike, make, resolve
 from majorrl_envs.spec import Agent, Part, Spec
 from majorrl_envs.task import Task
@@ -16,6 +16,7 @@ __all__ = [
     "BatchedEnv",
     "InputError",
     "Part",
+    "RunError",
     "Spec",
     "Task",
     "Transition",

@@ -75,7 +75,10 @@ class Image(Reader):
         if array.dtype.kind == "f" and not np.isfinite(array).all():  # no later check could tell
             raise self.fault("is not finite")
         if self.space.dtype != "uint8":
-            array = np.rint((array - self._low) * self._scale).clip(0, 255)
+            array = np.rint((array - self._low) * self._scale)
+            if array.min() < -255 or array.max() > 2 * 255:  # noise may overshoot, but not by a whole range
+                raise self.fault("lies far outside the bounds that it is scaled by")
+            array = array.clip(0, 255)
         elif array.dtype != np.uint8 and (array.clip(0, 255).astype(np.uint8) != array).any():
             raise RunError(f"{self.agent}'s image {self.name!r} must hold whole numbers from 0 to 255.")
         return self._turn(array)

@@ -72,9 +72,7 @@ class OutsideTask(Task):
             for _ in range(count):
                 shim = wrap(call(), name)
                 if shims.setdefault(id(shim.core), shim) is not shim:
-                    raise InputError(
-                        f"{name} returned the same environment twice. Build a new one each call."
-                    )
+                    raise InputError(f"{name} must build a new environment on each call, not the same one.")
                 on_failure.callback(shim.close)
             on_failure.pop_all()
         return list(shims.values())
@@ -125,6 +123,9 @@ def _try_out(env: BatchedEnv, spec: Spec) -> None:
     if missing := [name for name in methods if not hasattr(env, name)]:
         raise UnfitError(*(f"The batched environment has no method `{name}`." for name in missing))
     with closing(env):
+        for name, part in spec.observations.items():
+            if part.dtype == "uint8" and len(part.shape) != 3:
+                raise UnfitError(f"The uint8 part {name!r} must have the shape (rows, columns, channels).")
         if getattr(env, "spec", None) != spec:
             raise UnfitError("The batched environment's `spec` differs from its task's.")
         view = env.reset(np.zeros(1, dtype=np.int64))

@@ -32,7 +32,7 @@ def plain(space: Any, whose: str, path: tuple[Key, ...] = ()) -> Space:
         case spaces.Box():
             leaf = _leaf("Box", space, space.low, space.high)
         case spaces.Discrete():
-            leaf = _leaf("Discrete", space, space.start, space.start.item() + space.n.item() - 1)
+            leaf = _leaf("Discrete", space, space.start, space.start + (np.asarray(space.n) - 1))
         case spaces.MultiDiscrete():
             leaf = _leaf("MultiDiscrete", space, space.start, space.start + (space.nvec - 1))
         case spaces.MultiBinary():
