@@ -72,7 +72,7 @@ class OutsideTask(Task):
             for _ in range(count):
                 shim = wrap(call(), name)
                 if shims.setdefault(id(shim.core), shim) is not shim:
-                    raise InputError(f"{name} must build a new environment on each call, not the same one.")
+                    raise InputError(f"{name} must build a new environment on each call.")
                 on_failure.callback(shim.close)
             on_failure.pop_all()
         return list(shims.values())
@@ -81,7 +81,7 @@ class OutsideTask(Task):
         return Call(self.factory.load(), self.options, self.factory.name)
 
     def _make(self, count: int | None = None) -> Any:
-        """A Task, a batch of `count`, or one environment. Without a count, the factory's own default holds."""
+        """A Task, a batch of `count`, or one environment. With no count, the factory's default holds."""
         source: Any = self.factory.load()
         if isinstance(source, type) and issubclass(source, Task):
             return source.with_options(self.options)

@@ -92,6 +92,10 @@ class Probe:
             state = function() if function else None
         except NotImplementedError:
             return 0
+        except AttributeError as error:
+            if error.name != "metadata":  # which PettingZoo's own `state` reads, to say that there is none
+                raise
+            return 0
         if state is None:
             return 0
         if shortest_side(getattr(state, "shape", ())) >= LEAST_SCALED_SIDE:
