@@ -12,6 +12,7 @@ Metrics = dict[str, float | None]
 #   optimizer  Adam's moments and counts
 #   losses     the auxiliary losses' networks and targets
 #   rewards    the bound on rewards
+#   pace       the share of lr that kl_target allows
 #   rollout    the environments, the episodes in flight and the policy's memory, a row for each environment
 #   lagged     with lag=1, the policy of one iteration earlier, which collects the next rollout
 State = dict[str, Arrays]

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from majorrl_envs.adapters.codec import Codec
 
 from majorrl.config.schema import Config
 from majorrl.networks import one_thread, restore_policy
 from majorrl.rollout.acting import Player, draw_noise, value
 from majorrl.runs.checkpoints import Checkpoint
+from majorrl_envs.adapters.codec import Codec
 from majorrl_envs.code import Factory
 from majorrl_envs.contract import View
 
@@ -27,7 +27,6 @@ class Policy:
         self.action_repeat, self.frames = config.action_repeat, config.frames
         self.network = restore_policy(self.spec, config, encoder, checkpoint.snapshot.state["policy"])
         self._codec = Codec(self.spec)
-        self._places = {agent.name: place for place, agent in enumerate(self.spec.agents)}
         self._random = np.random.default_rng()
         self.reset()
 
@@ -55,7 +54,7 @@ class Policy:
             )
             self._ticks_left = self.action_repeat
         self._ticks_left -= 1
-        return {name: self._codec.action(name, self._held[self._places[str(name)]]) for name in observations}
+        return {name: self._codec.action(name, self._held[self._codec.place(name)]) for name in observations}
 
     @one_thread()
     def value(self, observations: ByAgent, state: Any = None) -> dict[Any, float]:
@@ -65,7 +64,7 @@ class Policy:
         """
         view = self._codec.view(observations, {}, state if self.spec.state_size else None)
         values = value(self.network, self._player.look(view))[0]
-        return {name: float(values[self._places[str(name)]]) for name in observations}
+        return {name: float(values[self._codec.place(name)]) for name in observations}
 
     def _may_hold(self, view: View) -> bool:
         """Not once the team has changed, or a held choice is masked."""

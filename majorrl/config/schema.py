@@ -85,11 +85,15 @@ class Config(Section):
     gamma: float = Field(0.99, ge=0, le=1, description="Discount for each step")
     gae_lambda: float = Field(0.95, ge=0, le=1, description="Lambda of the advantage estimate")
     reward_baseline: bool = Field(False, description="Whether the last reward helps to predict advantages")
-    clip: float = Field(0.2, gt=0, description="PPO's clip, for ratios and for scaled values")
+    clip: float = Field(0.2, gt=0, description="PPO's clip on ratios")
+    clip_values: bool = Field(True, description="Whether `clip` also bounds how far scaled values move")
     entropy: float = Field(0.001, ge=0, description="Weight of the entropy bonus")
     value_weight: float = Field(1.0, ge=0, description="Weight of the value loss")
     max_grad_norm: float = Field(0.5, gt=0, description="Longer gradients are shortened to this")
     kl_limit: float | None = Field(0.1, gt=0, description="An iteration stops updating past this KL a slot")
+    kl_target: float | None = Field(
+        None, gt=0, description="The policy's rate falls to keep KL a slot near this"
+    )
     model: ModelConfig = ModelConfig()
     major: MajorConfig = MajorConfig()
 

@@ -15,6 +15,7 @@ from majorrl.learning.happo import sweep
 from majorrl.learning.major import Major
 from majorrl.learning.objective import Objective, Stage
 from majorrl.learning.optimizer import Adam
+from majorrl.learning.pace import Pace
 from majorrl.learning.preparation import prepare
 from majorrl.learning.rewards import RewardCap
 from majorrl.learning.stand_in import StandIn
@@ -38,14 +39,14 @@ class Learner:
         with one_thread(), seeded(draw_seed(config.seed, Stream.WEIGHTS)):
             self.policy = build_policy(plan.spec, config, plan.encoder, device)
             self.losses = build_losses(plan, self.policy)
-        self.reward_cap = RewardCap(config.reward_cap)
+        self.reward_cap, self.pace = RewardCap(config.reward_cap), Pace(config.kl_target)
         groups = {"policy": self.policy, "losses": nn.ModuleDict(self.losses), "rewards": self.reward_cap}
-        self.networks = nn.ModuleDict(groups).to(device)
+        self.networks = nn.ModuleDict(groups | {"pace": self.pace}).to(device)
         trained = {name: part for name, part in self.networks.named_parameters() if part.requires_grad}
         self.optimizer = Adam(trained)
         # The user's modules may keep state or draw random numbers, so they never run side by side.
         self.pool = GradientPool(device, 1 if plan.has_own_networks else threads)
-        self.lr_share = 1.0
+        self.rates: dict[str, float] = {}
 
     @one_thread()
     def update(self, trajectory: Trajectory, iteration: int) -> dict[str, float]:
@@ -55,7 +56,9 @@ class Learner:
         policy.value_scale.update(batch.targets)
 
         decayed = min(1.0, iteration * config.batch / (config.lr_decay_steps or np.inf))
-        self.lr_share = 1 - (1 - FINAL_LR_SHARE) * decayed
+        share = 1 - (1 - FINAL_LR_SHARE) * decayed
+        self.rates["policy"] = config.lr * min(share, self.pace.share.item())
+        self.rates["critic"] = (config.critic_lr or config.lr) * share
 
         history = defaultdict(list)
         with seeded(draw_seed(config.seed, Stream.USER_CODE, iteration)):
@@ -70,7 +73,8 @@ class Learner:
         policy.narrow(1 - (1 - config.final_noise) * decayed)
         policy.update_moments(batch.observations, batch.present, batch.state)
         _check_finite(metrics)
-        return metrics
+        self.pace.adapt(metrics["policy/kl"])
+        return metrics | {"policy/lr": self.rates["policy"]}
 
     def state_dict(self) -> State:
         state = {group: to_arrays(network.state_dict()) for group, network in self.networks.items()}
@@ -81,7 +85,7 @@ class Learner:
 
     def load_state_dict(self, state: State) -> None:
         for group, network in self.networks.items():
-            load_arrays(network, state[group])
+            load_arrays(network, state.get(group, {}))  # format 1 has no pace
         self.optimizer.load_state_dict(state["optimizer"])
 
     def close(self) -> None:
@@ -132,14 +136,11 @@ class Learner:
         objective = Objective(stage, config, minibatch, auxiliaries)
         gradients, metrics = self.pool.gradients(objective, self.optimizer.parameters)
         critic = {name: gradients.pop(name) for name in list(gradients) if name.startswith(CRITIC)}
-        for group, own, lr in (
-            ("policy", gradients, config.lr),
-            ("critic", critic, config.critic_lr or config.lr),
-        ):
+        for group, own in (("policy", gradients), ("critic", critic)):
             if own:
                 metrics[f"{group}/gradient_norm"] = clip_norm(own, config.max_grad_norm)
                 _check_finite(metrics)
-                self.optimizer.step(own, lr * self.lr_share)
+                self.optimizer.step(own, self.rates[group])
         for loss, _ in auxiliaries.values():
             loss.after_update(self.policy)
         return metrics

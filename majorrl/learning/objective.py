@@ -66,7 +66,8 @@ class Objective:
             loss = terms["loss/policy"] - config.entropy * terms["policy/entropy"]
         if team:
             targets = team.value_scale(batch.targets[index])[:, None]
-            errors = ppo.value_loss(team.scaled_values(scene), batch.values[index], targets, config.clip)
+            clip = config.clip if config.clip_values else None
+            errors = ppo.value_loss(team.scaled_values(scene), batch.values[index], targets, clip)
             terms["loss/value"] = (errors * (scene.present & sampled)).sum() / self.present
             loss = loss + config.value_weight * terms["loss/value"]
             for name, (auxiliary, chosen) in self.auxiliaries.items():

@@ -25,14 +25,16 @@ def policy_loss(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
     return -torch.minimum(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages)
 
 
-def value_loss(values: Tensor, old_values: Tensor, targets: Tensor, clip: float) -> Tensor:
+def value_loss(values: Tensor, old_values: Tensor, targets: Tensor, clip: float | None) -> Tensor:
     """Huber's loss, with nothing to gain from moving a value further than `clip`."""
+
+    def huber(estimate: Tensor) -> Tensor:
+        return F.huber_loss(estimate, targets.expand_as(values), reduction="none", delta=HUBER_DELTA)
+
+    if clip is None:
+        return huber(values)
     clipped = values.clamp(old_values - clip, old_values + clip)
-    free, held = (
-        F.huber_loss(estimate, targets.expand_as(values), reduction="none", delta=HUBER_DELTA)
-        for estimate in (values, clipped)
-    )
-    return torch.maximum(free, held)
+    return torch.maximum(huber(values), huber(clipped))
 
 
 def divergence(log_ratios: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 from majorrl.networks import build_policy, load_arrays, one_thread
 from majorrl.plan import Plan
 from majorrl.rollout.acting import Player, draw_noise, unprefixed
-from majorrl.rollout.checks import check_finite, check_transition, check_view
+from majorrl.rollout.checks import check_finite, check_reset, check_transition
 from majorrl.rollout.trajectory import Sight, Trajectory, combine, select, team_reward, who_is_paid
 from majorrl.seeds import Stream, env_seeds, generator
 from majorrl.snapshot import Arrays
@@ -45,7 +45,7 @@ class Collector:
             check_finite(choice.log_probs, "The policy's output", self.spec)
             # A copy, as the record must keep what was sampled even if the environment clips in place.
             step = self.env.step(choice.actions.copy(), config.action_repeat)
-            check_transition(step, self.spec)
+            check_transition(step, self.spec, len(self.envs))
             paid = who_is_paid(self.sight, step)
             returns = self.returns + team_reward(step.rewards, paid, config.team_reward)
             outcome = {name: getattr(step, name) for name in ("rewards", "terminated", "ended", "truncated")}
@@ -78,7 +78,7 @@ class Collector:
 
     def _restart(self, iteration: int) -> None:
         view = self.env.reset(env_seeds(self.config.seed, Stream.EPISODES, self.envs, iteration))
-        check_view(view, self.spec)
+        check_reset(view, self.spec, len(self.envs))
         self.player = Player(self.policy, self.config.frames, len(self.envs))
         self.sight, self.returns = self.player.look(view), np.zeros(len(self.envs))
 

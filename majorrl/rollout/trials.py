@@ -7,7 +7,7 @@ import numpy as np
 from majorrl.networks import one_thread
 from majorrl.plan import Plan
 from majorrl.rollout.acting import Player, draw_noise
-from majorrl.rollout.checks import check_transition, check_view
+from majorrl.rollout.checks import check_reset, check_transition
 from majorrl.rollout.trajectory import team_reward, who_is_paid
 from majorrl.scores import Episodes
 from majorrl.seeds import Stream, env_seeds
@@ -60,11 +60,11 @@ class Trials:
 
     def _round(self, seeds: np.ndarray, decide: Decide, repeat: int) -> Episodes:
         view = self.env.reset(np.resize(seeds, self.copies))
-        check_view(view, self.spec)
+        check_reset(view, self.spec, self.copies)
         playing, returns, steps = np.arange(self.copies) < len(seeds), np.zeros(self.copies), 0
         while playing.any() and steps < self.config.episode_limit:
             step = self.env.step(decide(view), repeat)
-            check_transition(step, self.spec)
+            check_transition(step, self.spec, self.copies)
             returns += playing * team_reward(step.rewards, who_is_paid(view, step), self.config.team_reward)
             view, playing, steps = step.view, playing & ~step.ended, steps + 1
         return Episodes(returns[: len(seeds)], longest=steps, cut=int(playing.sum()))

@@ -131,8 +131,7 @@ def test_the_rate_falls_with_the_steps_taken_and_then_stays():
     learner, trajectory = first_rollout(Cues(), configure(lr=1e-3, lr_decay_steps=256))
     rates = []
     for iteration in range(4):
-        learner.update(trajectory, iteration)
-        rates.append(1e-3 * learner.lr_share)
+        rates.append(learner.update(trajectory, iteration)["policy/lr"])
     assert rates == pytest.approx([1e-3, 5.25e-4, 5e-5, 5e-5])
 
 
@@ -219,3 +218,17 @@ def test_the_teams_reward_may_be_the_sum():
         present.ravel(), abs=1e-5
     )
     assert trajectory.returns[3].tolist() == present[:4].sum(0).tolist()
+
+
+def test_the_policys_rate_follows_the_kl_target_across_a_resume_and_the_critics_does_not():
+    config = configure(algo="mappo", lr=1e-3, kl_target=0.01)
+    learner, trajectory = first_rollout(Cues(), config)
+    shares = []
+    for kl in (1e-4, 0.01 / 0.8**4, 1.0, 0.0):
+        learner.pace.adapt(kl)
+        shares.append(learner.pace.share.item())
+    assert shares == pytest.approx([1, 0.8, 0.8 * 0.6, 0.8 * 0.6 * 1.2])
+    resumed = Learner(Plan(config, Cues()))
+    resumed.load_state_dict(learner.state_dict())
+    resumed.update(trajectory, 0)
+    assert resumed.rates == pytest.approx({"policy": 1e-3 * shares[-1], "critic": 1e-3})

@@ -25,4 +25,18 @@ drones:
     hidden: 128
     centre: true
 outside: # gym/ID and the user's own tasks
-  lr: 1e-3
+  steps: 500_000
+  envs: 16
+  epochs: 4
+  minibatches: 4
+  lr: 2e-3
+  lr_decay_steps: 500_000
+  clip_values: false
+  entropy: 0.002
+  kl_limit: 0.05
+  kl_target: 0.01
+  major:
+    weight: 0.3
+    batch: 64
+    hidden: 128
+    centre: true
