@@ -4,9 +4,17 @@ import traceback
 
 from majorrl_envs.errors import InputError, RunError
 
-__all__ = ["InputError", "RunError", "came_from_the_folder"]
+__all__ = ["InputError", "RemoteTraceback", "RunError", "came_from_the_folder", "summary"]
 
 FOLDER_MODULES = ("majorrl.runs.folder", "majorrl.runs.writer")
+
+
+class RemoteTraceback(Exception):
+    """The cause of an error that was raised in another process. Its message is the traceback there."""
+
+
+def summary(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError | RunError) else f"{type(error).__name__}: {error}"
 
 
 def came_from_the_folder(error: OSError) -> bool:

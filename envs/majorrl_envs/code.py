@@ -2,6 +2,8 @@
 
 import importlib
 import inspect
+import io
+import marshal
 import pickle
 import re
 import sys
@@ -264,12 +266,19 @@ def pickle_by_value(function: Function, name: str) -> bytes:
     """Other machines cannot import the user's modules, so whatever comes from those is spelled out."""
     import cloudpickle
 
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, item: Any) -> Any:
+            if isinstance(item, CodeType):  # cloudpickle would drop its file's name, which tracebacks need
+                return marshal.loads, (marshal.dumps(item),)
+            return super().reducer_override(item)
+
     names = local_modules().keys() - cloudpickle.list_registry_pickle_by_value()
     modules = [sys.modules[name] for name in names]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(function))
+        Pickler(pickled := io.BytesIO()).dump(function)
+        return pickled.getvalue()
     except Exception as error:  # a __reduce__ may raise anything
         raise InputError(
             f"{name.removeprefix(LIVE)} cannot be sent to workers ({error}). "

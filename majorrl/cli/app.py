@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from majorrl import api
-from majorrl.errors import InputError, RunError, came_from_the_folder
+from majorrl.errors import InputError, RemoteTraceback, RunError, came_from_the_folder
 
 BEGAN = time.monotonic()
 
@@ -138,8 +138,11 @@ def main() -> None:
     logging.getLogger("majorrl").addHandler(logging.StreamHandler())
     try:
         app(prog_name="majorrl")
-    except (InputError, RunError, PermissionError) as error:
-        if isinstance(error, PermissionError) and not came_from_the_folder(error):
+    except Exception as error:
+        if isinstance(error.__cause__, RemoteTraceback):
+            sys.exit(str(error.__cause__).rstrip())
+        is_denied = isinstance(error, PermissionError) and came_from_the_folder(error)
+        if not (is_denied or isinstance(error, InputError | RunError)):
             raise
         print(f"majorrl: {error}", file=sys.stderr)
         sys.exit(1 if isinstance(error, RunError) else 2)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from majorrl.errors import InputError, RunError, came_from_the_folder
+from majorrl.errors import InputError, RunError, came_from_the_folder, summary
 from majorrl.plan import Plan
 from majorrl.runs.display import Display, describe_evaluation
 from majorrl.runs.folder import RunFolder
@@ -57,7 +57,7 @@ def run(plan: Plan, folder: RunFolder, began: float, quiet: bool) -> Run:
             display.say(f"Interrupted and saved at step {writer.steps:,}. Go on with: {resume}")
             raise
         except Exception as error:
-            writer.end("failed", str(error))
+            writer.end("failed", summary(error))
             if isinstance(error, OSError) and error.errno and came_from_the_folder(error):
                 where = error.filename or folder.path
                 raise RunError(f"{error.strerror}: {where}. Mend that, then run: {resume}") from error

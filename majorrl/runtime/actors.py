@@ -1,9 +1,13 @@
 """Ray's shells around the roles. They import torch only once started, so that the driver never has to."""
 
+import os
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from majorrl.plan import Plan
 from majorrl.runtime.base import Outcome
+from majorrl.runtime.failures import reported
 from majorrl.scores import Episodes
 from majorrl.snapshot import Arrays, State
 
@@ -12,33 +16,52 @@ if TYPE_CHECKING:
 
 
 class RolloutWorker:
-    def __init__(self, envs: range) -> None:
+    def __init__(self, folder: Path, envs: range) -> None:
+        _enter(folder)
         self.envs = envs
 
     def __repr__(self) -> str:
         return f"RolloutWorker(envs {self.envs[0]}-{self.envs[-1]})"
 
+    @reported()
     def start(self, plan: Plan, state: Arrays | None, iteration: int) -> None:
         from majorrl.runtime.roles import Playing
 
         self.role = Playing(plan, self.envs, state, iteration)
 
+    @reported()
     def collect(self, weights: Arrays, iteration: int) -> "Share":
         return self.role.collect(weights, iteration)
 
+    @reported()
     def validate(self, weights: Arrays) -> list[Episodes]:
         return self.role.validate(weights)
 
+    def close(self) -> None:
+        with suppress(Exception):  # the run is over, and any first failure has been shown
+            self.role.close()
+
 
 class CentralLearner:
+    def __init__(self, folder: Path) -> None:
+        _enter(folder)
+
     def __repr__(self) -> str:
         return "CentralLearner"
 
+    @reported()
     def start(self, plan: Plan, state: State | None) -> State:
         from majorrl.runtime.roles import Learning
 
         self.role = Learning(plan, state)
         return self.role.learner.state_dict()
 
+    @reported()
     def learn(self, iteration: int, *shares: "Share") -> Outcome:
         return self.role.learn(iteration, *shares)
+
+
+def _enter(folder: Path) -> None:
+    """Where this machine has the driver's working folder, the user's relative paths mean the same."""
+    with suppress(OSError):
+        os.chdir(folder)

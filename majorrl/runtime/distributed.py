@@ -4,6 +4,7 @@ import logging
 import math
 from contextlib import ExitStack
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -13,11 +14,13 @@ from majorrl.errors import InputError, RunError
 from majorrl.plan import Plan
 from majorrl.runtime.actors import CentralLearner, RolloutWorker
 from majorrl.runtime.base import Outcome
+from majorrl.runtime.failures import ActorError
 from majorrl.scores import Episodes
 from majorrl.sizing import check_memory, worker_count
 from majorrl.snapshot import Arrays, State
 
 PATIENCE_SECONDS = 60
+CLOSING_SECONDS, HURRIED_SECONDS = 10.0, 0.3
 
 log = logging.getLogger("majorrl")
 
@@ -50,6 +53,7 @@ class RayRuntime:
         starting += [worker.start.remote(plan, rollout, iteration) for worker in self.workers]
         needs = f"{self.cpu_share * (count + 1):g} free CPUs"
         fresh: State = _gather(starting, f"the actors to start, for which the cluster must have {needs}")[0]
+        self.cleanup.push(self._close)
         return state or fresh
 
     def collect(self, weights: Arrays, iteration: int) -> None:
@@ -73,8 +77,14 @@ class RayRuntime:
         }
         return Outcome(state, outcome.metrics, outcome.episode_returns)
 
+    def _close(self, error: type[BaseException] | None, *_: object) -> None:
+        """Let environments end what they started. After an error or a signal, we do not wait long."""
+        closing = [worker.close.remote() for worker in self.workers]
+        ray.wait(closing, num_returns=len(closing), timeout=HURRIED_SECONDS if error else CLOSING_SECONDS)
+
     def _create(self, shell: type, *arguments: Any, gpus: int = 0) -> Any:
-        actor: Any = ray.remote(shell).options(num_cpus=self.cpu_share, num_gpus=gpus).remote(*arguments)
+        placed: Any = ray.remote(shell).options(num_cpus=self.cpu_share, num_gpus=gpus)
+        actor: Any = placed.remote(Path.cwd(), *arguments)
         self.cleanup.callback(ray.kill, actor)
         return actor
 
@@ -92,6 +102,8 @@ def _gather(calls: list["ray.ObjectRef[Any]"], awaited: str) -> list[Any]:
                 log.warning("Still waiting, after %d s, for %s.", waited, awaited)
     except RayError as error:
         cause = error.cause if isinstance(error, RayTaskError) else error
+        if isinstance(cause, ActorError):
+            cause.reraise()
         if isinstance(cause, InputError | RunError):
             raise cause from None
         if isinstance(cause, RayError):

@@ -58,6 +58,10 @@ def test_every_command_works_in_a_folder_with_an_awkward_name(tmp_path):
             ["train", "drones/flock", "--out", "session_1/runtime_resources/working_dir_files/x"],
             "temporary job",
         ),
+        (["train", "none.py:make"], "There is no file"),
+        (["train", "gym/CartPol-v1"], "CartPole"),
+        (["train", "drones/flock", "encoder=resnet"], "file.py:factory"),
+        (["check", "drones/flock", "lr=1"], "only env.KEY=VALUE"),
         (["resume", "nowhere"], "does not exist"),
         (["status", "."], "no run.json"),
         (["eval", "nowhere"], "does not exist"),
@@ -79,6 +83,23 @@ def test_cuda_without_a_gpu_is_refused():
 
 def test_list_names_the_tasks_and_algorithms():
     assert all(name in majorrl("list").stdout for name in ("drones/meetup", "mat+major"))
+
+
+def test_check_describes_a_task_and_fails_on_an_unsupported_space(tmp_path):
+    shown = majorrl("check", "mpe2.simple_spread_v4:parallel_env", "env.N=2", "--steps=100").stdout
+    assert all(word in shown for word in ("agent_1", "Discrete(5)", "steps/s"))
+    (tmp_path / "talk.py").write_text(
+        "import gymnasium\n"
+        "def make():\n"
+        "    env = gymnasium.make('CartPole-v1').unwrapped\n"
+        "    env.action_space = gymnasium.spaces.Text(5)\n"
+        "    return env\n"
+    )
+    [problem] = json.loads(majorrl("check", "talk.py:make", "--json", status=2, cwd=tmp_path).stdout)[
+        "problems"
+    ]
+    assert "agent's action" in problem
+    assert majorrl("train", "talk.py:make", status=2, cwd=tmp_path).stderr == f"majorrl: {problem}\n"
 
 
 def imported(*words):
