@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-ENVS, HORIZON, EPOCHS, ITERATIONS = 32, 100, 10, 16
+ENVS, HORIZON, EPOCHS, ITERATIONS = 32, 100, 10, 31
 BATCH = ENVS * HORIZON
 
 

@@ -18,7 +18,7 @@ from majorrl_envs.spec import Spec
 from majorrl_policies.actions import ActionDistribution
 from majorrl_policies.actor_critic import ActorCritic, LocalActor
 from majorrl_policies.base import TeamPolicy
-from majorrl_policies.critics import AttentionCritic, Critic, JointCritic, StateCritic
+from majorrl_policies.critics import AttentionCritic, Critic, JointCritic, JointEncoder, StateCritic
 from majorrl_policies.encoders import (
     CustomParts,
     EncoderError,
@@ -43,9 +43,11 @@ def build_policy(
     model, agents = config.model, len(spec.agents)
     used_slots = torch.from_numpy(spec.used_slots)
 
+    def parts(count: int) -> Parts | CustomParts:
+        return _parts(spec, config, count, device) if encoder is None else _custom(spec, config, encoder)
+
     def observer(count: int = agents) -> ObservationEncoder:
-        parts = _parts(spec, config, count, device) if encoder is None else _custom(spec, config, encoder)
-        return ObservationEncoder(parts, count, model.width)
+        return ObservationEncoder(parts(count), count, model.width)
 
     def distribution() -> ActionDistribution:
         return ActionDistribution(spec.choices, spec.continuous, model.max_deviation)
@@ -63,7 +65,7 @@ def build_policy(
             return StateCritic(spec.state_size, model.width, model.blocks)
         recurrence = Recurrence(model.width, slice(agents, agents + 1)) if model.gru else None
         return JointCritic(
-            LocalEncoder(observer(), model.width, model.blocks), agents, model.width, recurrence
+            JointEncoder(parts(agents), agents, model.width, model.blocks), model.width, recurrence
         )
 
     if config.method == "mat":

@@ -46,7 +46,7 @@ def model_bytes(spec: Spec, config: Config) -> int:
     width, agents = config.model.width, len(spec.agents)
     # A dense layer reads each number of a vector, and about one for each three values of an image.
     inputs = config.frames * observation_bytes(spec) // agents // 3
-    encoders = {"mat": 1, "happo": agents + 1}.get(config.method, 2)
+    encoders = {"mat": 1, "mat-dec": 2, "happo": 2 * agents}.get(config.method, 1 + agents)
     parameters = (16 * config.model.blocks + 12) * width**2 + 4 * width * config.major.hidden + 200_000
     parameters += (encoders * (inputs + 8 * width) + spec.state_size) * width
     return 4 * 4 * parameters

@@ -7,11 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 from torch import Tensor, nn
 
+from majorrl.config.schema import MAPPO_LIKE
 from majorrl.learning.chunks import Rows
 from majorrl.learning.objective import Objective
 
 # A step's work is the width of all its tokens, plus one for each so many values in its observations.
 VALUES_A_UNIT = 24
+MLP_SHARE = 0.5  # of a transformer's work on a token
 PART_UNITS = {"cpu": 200_000, "cuda": 6_000_000}
 
 
@@ -52,9 +54,10 @@ class GradientPool:
         self.threads.shutdown(cancel_futures=True)
 
     def _split(self, objective: Objective) -> list[Rows]:
-        rows, batch = objective.rows, objective.batch
+        rows, batch, config = objective.rows, objective.batch, objective.config
+        width = config.model.width * (MLP_SHARE if config.method in MAPPO_LIKE else 1)
         values = sum(part[0].numel() for part in batch.observations.values())
-        units = batch.present.shape[1] * objective.config.model.width + values / VALUES_A_UNIT
+        units = batch.present.shape[1] * width + values / VALUES_A_UNIT
         fill = len(rows) * units / self.part_units
         # Threads with less work only fight over the GIL. An even number of parts keeps pairs of cores busy.
         return [rows] if fill < 1 else batch.chunks.split(rows, 2 * math.ceil(fill / 2))

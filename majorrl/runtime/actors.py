@@ -1,5 +1,6 @@
 """Ray's shells around the roles. They import torch only once started, so that the driver never has to."""
 
+import gc
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +29,7 @@ class RolloutWorker:
         from majorrl.runtime.roles import Playing
 
         self.role = Playing(plan, self.envs, state, iteration)
+        gc.freeze()  # or each full collection searches all of torch, for a tenth of a second
 
     @reported()
     def collect(self, weights: Arrays, iteration: int) -> "Share":
@@ -54,6 +56,7 @@ class CentralLearner:
         from majorrl.runtime.roles import Learning
 
         self.role = Learning(plan, state)
+        gc.freeze()
         return self.role.learner.state_dict()
 
     @reported()

@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 
+import torch
 from torch import Tensor, nn
 
 from majorrl_policies.base import Flags, Scene, States, Values
-from majorrl_policies.encoders import LocalEncoder, Observations, VectorEncoder
-from majorrl_policies.layers import Tokens, embedding, head, linear
+from majorrl_policies.encoders import CustomParts, Observations, Parts, VectorEncoder
+from majorrl_policies.layers import Tokens, dense, head
 from majorrl_policies.mat import TeamEncoder
 from majorrl_policies.memory import Recurrence
 
@@ -34,24 +35,36 @@ class AttentionCritic(Critic):
         self.encoder.observer.parts.observe(observations, present)
 
 
-class JointCritic(Critic):
-    """One value from the observations of all who are present, side by side."""
+class JointEncoder(nn.Module):
+    """One token from the observations of all who are present, side by side."""
 
-    def __init__(self, encoder: LocalEncoder, agents: int, width: int, recurrence: Recurrence | None) -> None:
+    def __init__(self, parts: Parts | CustomParts, agents: int, width: int, blocks: int) -> None:
         super().__init__()
-        self.encoder, self.recurrence = encoder, recurrence
-        self.join = embedding(agents * width, width)
-        self.head = linear(width, 1)
+        self.parts, self.layers = parts, dense(agents * (parts.size + 1), width, blocks)
+
+    def forward(self, observations: Observations, present: Flags) -> Tokens:
+        flags = present[..., None].float()
+        features = torch.cat([*self.parts(observations), flags], dim=2) * flags
+        token: Tensor = self.layers(features.flatten(1)[:, None])
+        return token
+
+
+class JointCritic(Critic):
+    """One value from all the observations."""
+
+    def __init__(self, encoder: JointEncoder, width: int, recurrence: Recurrence | None) -> None:
+        super().__init__()
+        self.encoder, self.recurrence, self.head = encoder, recurrence, head(width, 1)
 
     def forward(self, scene: Scene) -> Values:
-        team = self.join((scene.encode(self.encoder) * scene.present[..., None]).flatten(1))[:, None]
+        team = scene.encode(self.encoder)
         if self.recurrence is not None:
             team = self.recurrence(team, scene.present.any(1, keepdim=True), scene.memory)
         values: Tensor = self.head(team)
         return values.squeeze(2).expand_as(scene.present)
 
     def observe(self, observations: Observations, present: Flags, state: States) -> None:
-        self.encoder.observer.parts.observe(observations, present)
+        self.encoder.parts.observe(observations, present)
 
 
 class StateCritic(Critic):
@@ -60,8 +73,7 @@ class StateCritic(Critic):
     def __init__(self, size: int, width: int, blocks: int) -> None:
         super().__init__()
         self.moments = VectorEncoder((size,))
-        deeper = (embedding(width, width) for _ in range(blocks - 1))
-        self.network = nn.Sequential(embedding(size, width), *deeper, head(width, 1))
+        self.network = nn.Sequential(dense(size, width, blocks), head(width, 1))
         self.stand_in = head(width, 1)
 
     def forward(self, scene: Scene) -> Values:

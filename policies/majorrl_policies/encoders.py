@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, Shaped
 from torch import Tensor, nn
 
 from majorrl_policies.images import ImageEncoder
-from majorrl_policies.layers import embedding
+from majorrl_policies.layers import dense, embedding
 from majorrl_policies.moments import RunningMoments
 
 Observations = Mapping[str, Shaped[Tensor, "batch agent ..."]]
@@ -124,7 +124,7 @@ class LocalEncoder(nn.Module):
     def __init__(self, observer: ObservationEncoder, width: int, blocks: int) -> None:
         super().__init__()
         self.observer = observer
-        self.layers = nn.Sequential(*(embedding(width, width) for _ in range(blocks - 1)))
+        self.layers = dense(width, width, blocks - 1)
 
     def forward(
         self, observations: Observations, present: Bool[Tensor, "batch agent"]

@@ -23,6 +23,10 @@ def embedding(inputs: int, width: int) -> nn.Sequential:
     return nn.Sequential(linear(inputs, width, BEFORE_ACTIVATION), nn.GELU(), nn.LayerNorm(width))
 
 
+def dense(inputs: int, width: int, layers: int) -> nn.Sequential:
+    return nn.Sequential(*(embedding(width if layer else inputs, width) for layer in range(layers)))
+
+
 def head(width: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(*embedding(width, width), linear(width, outputs))
 

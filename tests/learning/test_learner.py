@@ -204,7 +204,7 @@ def test_the_critic_has_a_rate_of_its_own():
         name: np.abs(array - before[name]).max() for name, array in learner.state_dict()["policy"].items()
     }
     # Adam's first step is as long as its rate.
-    assert (moved["actor.0.head.3.weight"], moved["critic.head.weight"]) == pytest.approx(
+    assert (moved["actor.0.head.3.weight"], moved["critic.head.3.weight"]) == pytest.approx(
         (1e-4, 1e-2), rel=0.01
     )
 
