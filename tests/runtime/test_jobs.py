@@ -91,3 +91,15 @@ def test_a_relative_folder_that_would_vanish_with_the_job_is_refused(cluster, tm
     done = job("submit", f"--working-dir={tmp_path}", "--", *MAJORRL, "train", *SMALL, "--out=run")
     assert done.returncode != 0
     assert "temporary job folder" in done.stdout
+
+
+def test_a_job_with_the_users_own_file_goes_on_after_an_edit_gives_it_another_folder(cluster, tmp_path):
+    job, _ = cluster
+    project, source = tmp_path / "project", (CHECKOUT / "tests/riddles.py").read_text()
+    project.mkdir()
+    train = [f"--working-dir={project}", "--", *MAJORRL, "train", "game.py:Cues", *QUIET, "--workers=1"]
+    for steps, edit in ((1024, ""), (2048, "# an edit\n")):
+        (project / "game.py").write_text(source + edit)
+        done = job("submit", *train, f"--steps={steps}", f"--out={tmp_path}/run")
+        assert status(tmp_path / "run")["steps"] == steps, done.stdout
+    assert "last trained: game.py" in done.stdout
