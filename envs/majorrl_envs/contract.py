@@ -37,6 +37,10 @@ class Transition:
     truncated: Bool[np.ndarray, "env"]  # ended by a time limit, so the future still has a value
     final: View | None  # the true last view, a row for each ended environment; None when none ended
     paid: Bool[np.ndarray, "env agent"] | None = None  # whose rewards count; None for those who were present
+    won: Bool[np.ndarray, "env"] | None = None  # read where `ended`; None in a task that has no winner
+    # The simulator failed, so this step counts for nothing and its episode is not scored. Such an environment
+    # is also `ended` and `truncated`, with no rewards, and its row of `final` is its view before the step.
+    void: Bool[np.ndarray, "env"] | None = None
 
 
 class BatchedEnv(Protocol):

@@ -1,14 +1,16 @@
 """Tasks by name."""
 
+import pkgutil
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from majorrl_envs.adapters import gym
 from majorrl_envs.adapters.outside import OutsideTask
+from majorrl_envs.benchmark import Benchmark
 from majorrl_envs.code import LIVE, Factory, is_reference
 from majorrl_envs.contract import BatchedEnv
 from majorrl_envs.drones.tasks import Flock, LeaderFollower, Meetup
-from majorrl_envs.errors import unknown
+from majorrl_envs.errors import InputError, unknown
 from majorrl_envs.task import Task
 
 TaskLike = str | Factory | Callable[..., Any]
@@ -18,6 +20,14 @@ TASKS: dict[str, type[Task]] = {
     "drones/leader-follower": LeaderFollower,
     "drones/meetup": Meetup,
 }
+
+# By reference, so that a command imports only the family that it names.
+FAMILIES: dict[str, str] = {}
+
+
+def benchmark(family: str) -> type[Benchmark]:
+    found: type[Benchmark] = pkgutil.resolve_name(FAMILIES[family])
+    return found
 
 
 def is_outside(name: str) -> bool:
@@ -32,7 +42,12 @@ def find(task: str | Factory, options: Mapping[str, Any]) -> Task:
     if task in TASKS:
         return TASKS[task].with_options(options)
     if not is_outside(task):
-        raise unknown("task", task, TASKS)
+        family, _, scenario = task.partition("/")
+        if family not in FAMILIES or not scenario:
+            raise unknown("task", task, [*TASKS, *(f"{name}/{benchmark(name).example}" for name in FAMILIES)])
+        if "scenario" in options:
+            raise InputError(f"env.scenario is no option: the name gives it, as in {task}.")
+        return benchmark(family).with_options({**options, "scenario": scenario})
     factory = gym.GymFactory(task) if task.startswith(gym.PREFIX) else Factory.of(task)
     return OutsideTask(factory=factory, options=dict(options))
 

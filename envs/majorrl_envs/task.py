@@ -17,7 +17,6 @@ class Task(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     summary: ClassVar[str]
-    light_copies: ClassVar[bool] = True  # whether a hundred copies cost next to nothing
 
     @classmethod
     def with_options(cls, options: Mapping[str, Any]) -> Self:
@@ -25,6 +24,11 @@ class Task(BaseModel):
             return cls.model_validate(options)
         except ValidationError as error:
             raise explain(error, cls, prefix="env.") from None
+
+    @property
+    def light_copies(self) -> bool:
+        """Whether a hundred copies cost next to nothing."""
+        return True
 
     @abstractmethod
     def spec(self) -> Spec:

@@ -34,12 +34,15 @@ class OutsideTask(Task):
     """Imports nothing until it is asked for its spec. The findings then travel with its pickle."""
 
     summary: ClassVar[str] = "An environment of your own."
-    light_copies: ClassVar[bool] = False
 
     factory: InstanceOf[Factory] | InstanceOf[GymFactory]
     options: dict[str, Any]
     with_state: bool = True
     _findings: Findings | None = PrivateAttr(default=None)
+
+    @property
+    def light_copies(self) -> bool:
+        return False
 
     def spec(self) -> Spec:
         return self.findings().spec if self.with_state else self.findings().stateless_spec
