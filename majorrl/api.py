@@ -96,11 +96,10 @@ def check(
     task: Code, *, env: Mapping[str, Any] | None = None, steps: int = 1000, seed: int = 0
 ) -> dict[str, Any]:
     """Play a task at random. Reports its agents, spaces and speed, and any `problems` for training."""
-    from majorrl_envs.inspection import inspect
-
     from majorrl.config.resolve import merge
     from majorrl.errors import InputError
     from majorrl.plan import task_source
+    from majorrl_envs.inspection import inspect
     from majorrl_envs.registry import find
 
     if steps < 1 or seed < 0:
@@ -114,9 +113,13 @@ def catalogue() -> dict[str, Any]:
     from typing import get_args
 
     from majorrl.config.schema import Algorithm, Preset
-    from majorrl_envs.registry import TASKS
+    from majorrl_envs.registry import FAMILIES, TASKS, benchmark
 
     tasks = {name: {"summary": task.summary, "options": task().model_dump()} for name, task in TASKS.items()}
+    for name in FAMILIES:
+        family = benchmark(name)
+        options = family(scenario=family.example).model_dump()
+        tasks[f"{name}/{family.example}"] = {"summary": family.summary, "options": options}
     return {"tasks": tasks, "algorithms": [*get_args(Algorithm)], "presets": [*get_args(Preset)]}
 
 

@@ -24,6 +24,7 @@ class Progress:
     steps: int = 0
     seconds: float = 0.0
     recent_returns: tuple[float, ...] = ()
+    recent_wins: tuple[float, ...] = ()
     validated: float | None = None  # these very weights' return in validation, if they were validated
     best_validated: float | None = None
     next_validation: int = 0  # the steps before which another would cost too much

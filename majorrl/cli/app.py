@@ -128,7 +128,7 @@ def catalogue(as_json: AsJson = False) -> None:
     print("Tasks, with their options' defaults:")
     for name, task in result["tasks"].items():
         options = " ".join(f"env.{key}={value}" for key, value in task["options"].items())
-        print(f"  {name:24}{task['summary']}\n  {'':24}{options}")
+        print(f"  {name:23} {task['summary']}\n  {'':24}{options}")
     print(f"  {'gym/ID':24}Any registered Gymnasium environment.")
     print(f"  {'file.py:factory':24}Your own, for PettingZoo, Gymnasium or RLlib. Also module:factory.")
     print(f"Algorithms: {', '.join(result['algorithms'])}\nPresets: {', '.join(result['presets'])}")

@@ -28,7 +28,8 @@ MOST_IMPORTANCE = 2.0
 def prepare(
     trajectory: Trajectory, policy: TeamPolicy, config: Config, cap: RewardCap | None = None
 ) -> Batch:
-    views, ended = trajectory.views, trajectory.ended
+    views, ended, void = trajectory.views, trajectory.ended, trajectory.void
+    acting = views.acting & ~np.pad(void, ((0, 1), (0, 0)))[..., None]
 
     def rows(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).flatten(0, 1).to(policy.used_slots.device)
@@ -36,7 +37,7 @@ def prepare(
     batch = Batch(
         observations={name: rows(part) for name, part in views.observations.items()},
         present=rows(views.present),
-        acting=rows(views.acting),
+        acting=rows(acting),
         action_mask=rows(views.action_mask),
         state=rows(views.state).float(),
         memory=rows(views.memory),
@@ -60,6 +61,8 @@ def prepare(
     if cap is not None:
         rewards = cap(rewards)
     following = following_values(values, last, final, ended, trajectory.truncated)
+    # A void step brings no surprise, so the steps before it rest on its value.
+    rewards = np.where(void, values - config.gamma * following, rewards)
     advantages = generalised_advantages(rewards, values, following, ended, config.gamma, config.gae_lambda)
     targets = advantages + values
     if config.reward_baseline:
@@ -67,7 +70,7 @@ def prepare(
     return replace(
         batch,
         values=policy.value_scale(batch.values),
-        advantages=rows(standardise(advantages, views.acting[:-1])[..., None, None] * importance).float(),
+        advantages=rows(standardise(advantages, acting[:-1])[..., None, None] * importance).float(),
         targets=rows(targets).float(),
     )
 

@@ -8,7 +8,16 @@ from majorrl.networks import build_policy, load_arrays, one_thread
 from majorrl.plan import Plan
 from majorrl.rollout.acting import Player, draw_noise, unprefixed
 from majorrl.rollout.checks import check_finite, check_reset, check_transition
-from majorrl.rollout.trajectory import Sight, Trajectory, combine, select, team_reward, who_is_paid
+from majorrl.rollout.trajectory import (
+    Sight,
+    Trajectory,
+    combine,
+    select,
+    team_reward,
+    void_of,
+    who_is_paid,
+    wins_of,
+)
 from majorrl.seeds import Stream, env_seeds, generator
 from majorrl.snapshot import Arrays
 
@@ -49,7 +58,8 @@ class Collector:
             paid = who_is_paid(self.sight, step)
             returns = self.returns + team_reward(step.rewards, paid, config.team_reward)
             outcome = {name: getattr(step, name) for name in ("rewards", "terminated", "ended", "truncated")}
-            for name, column in (choice._asdict() | outcome | {"paid": paid, "returns": returns}).items():
+            outcome |= {"paid": paid, "returns": returns, "void": void_of(step), "wins": wins_of(step)}
+            for name, column in (choice._asdict() | outcome).items():
                 columns[name].append(column)
             if step.final is not None:
                 finals.append(select(player.look(step.final, step.ended), step.truncated[step.ended]))

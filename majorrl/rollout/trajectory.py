@@ -40,6 +40,8 @@ class Trajectory:
     terminated: Bool[np.ndarray, "time env agent"]
     ended: Bool[np.ndarray, "time env"]
     truncated: Bool[np.ndarray, "time env"]
+    void: Bool[np.ndarray, "time env"]  # the simulator failed, so the step and its episode do not count
+    wins: Float[np.ndarray, "time env"]  # 1 or 0 where an episode ended; NaN in a task that has no winner
     returns: Float[np.ndarray, "time env"]  # the team's reward since its episode began
 
     @staticmethod
@@ -89,3 +91,11 @@ def team_reward(
 
 def who_is_paid(before: View | Sight, step: Transition) -> Bool[np.ndarray, "env agent"]:
     return before.present if step.paid is None else step.paid
+
+
+def wins_of(step: Transition) -> Float[np.ndarray, "env"]:
+    return np.full(len(step.ended), np.nan) if step.won is None else step.won.astype(float)
+
+
+def void_of(step: Transition) -> Bool[np.ndarray, "env"]:
+    return np.zeros_like(step.ended) if step.void is None else step.void

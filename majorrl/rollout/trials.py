@@ -8,13 +8,13 @@ from majorrl.networks import one_thread
 from majorrl.plan import Plan
 from majorrl.rollout.acting import Player, draw_noise
 from majorrl.rollout.checks import check_reset, check_transition
-from majorrl.rollout.trajectory import team_reward, who_is_paid
+from majorrl.rollout.trajectory import team_reward, void_of, who_is_paid, wins_of
 from majorrl.scores import Episodes
 from majorrl.seeds import Stream, env_seeds
 from majorrl_envs.contract import View
 from majorrl_policies.base import TeamPolicy
 
-Decide = Callable[[View], np.ndarray]
+Decide = Callable[[View, np.ndarray], np.ndarray]  # from a view, and where it begins an episode
 
 LIGHT_COPIES = 100
 LONG_HOLD = 1000  # ticks: an action that never changes needs no observations
@@ -36,35 +36,46 @@ class Trials:
 
     @one_thread()
     def play(self, policy: TeamPolicy, random: np.random.Generator, greedy: bool = False) -> Episodes:
-        def begin() -> Decide:
-            player = Player(policy, self.config.frames, self.copies)
-            return lambda view: (
-                player.act(player.look(view), draw_noise(self.spec, random, self.copies, greedy)).actions
-            )
+        player = Player(policy, self.config.frames, self.copies)
 
-        return self._rounds(begin, self.config.action_repeat)
+        def decide(view: View, fresh: np.ndarray) -> np.ndarray:
+            player.forget(fresh)
+            return player.act(player.look(view), draw_noise(self.spec, random, self.copies, greedy)).actions
+
+        return self._rounds(decide, self.config.action_repeat)
 
     def idle(self) -> Episodes:
         """With the all-zero action."""
         shape = (self.copies, *self.spec.used_slots.shape)
-        return self._rounds(lambda: lambda view: np.zeros(shape, dtype=np.float32), LONG_HOLD)
+        return self._rounds(lambda view, fresh: np.zeros(shape, dtype=np.float32), LONG_HOLD)
 
     def close(self) -> None:
         self.env.close()
 
-    def _rounds(self, begin: Callable[[], Decide], repeat: int) -> Episodes:
+    def _rounds(self, decide: Decide, repeat: int) -> Episodes:
         starts = range(0, len(self.seeds), self.copies)
         return Episodes.join(
-            [self._round(self.seeds[at : at + self.copies], begin(), repeat) for at in starts]
+            [self._round(self.seeds[at : at + self.copies], decide, repeat) for at in starts]
         )
 
     def _round(self, seeds: np.ndarray, decide: Decide, repeat: int) -> Episodes:
         view = self.env.reset(np.resize(seeds, self.copies))
         check_reset(view, self.spec, self.copies)
-        playing, returns, steps = np.arange(self.copies) < len(seeds), np.zeros(self.copies), 0
-        while playing.any() and steps < self.config.episode_limit:
-            step = self.env.step(decide(view), repeat)
+        playing = np.arange(self.copies) < len(seeds)
+        returns, wins, lengths = (
+            np.zeros(self.copies),
+            np.zeros(self.copies),
+            np.zeros(self.copies, dtype=int),
+        )
+        ended, cut = np.ones_like(playing), np.zeros_like(playing)
+        while playing.any():
+            step = self.env.step(decide(view, ended), repeat)
             check_transition(step, self.spec, self.copies)
             returns += playing * team_reward(step.rewards, who_is_paid(view, step), self.config.team_reward)
-            view, playing, steps = step.view, playing & ~step.ended, steps + 1
-        return Episodes(returns[: len(seeds)], longest=steps, cut=int(playing.sum()))
+            wins[playing], lengths = wins_of(step)[playing], lengths + playing
+            again = playing & void_of(step)  # the copy's next episode takes the place of one that failed
+            returns[again] = lengths[again] = 0
+            playing &= ~step.ended | again
+            cut |= playing & (lengths >= self.config.episode_limit)
+            view, ended, playing = step.view, step.ended, playing & ~cut
+        return Episodes(returns[: len(seeds)], wins[: len(seeds)], int(lengths.max()), int(cut.sum()))

@@ -55,6 +55,8 @@ class Display:
 
     def _line(self, progress: Progress, rate: float, phases: Mapping[str, float]) -> str:
         score = "-" if progress.score is None else f"{progress.score:.4g}"
+        if wins := progress.recent_wins:
+            score += f" | won {sum(wins) / len(wins):.0%}"
         left = timedelta(seconds=min(round((self.total - progress.steps) / rate), 10**10))
         spent = ", ".join(f"{phase} {seconds:.1f} s" for phase, seconds in phases.items())
         steps = f"{progress.steps:,}/{self.total:,} steps"
@@ -66,6 +68,8 @@ def describe_evaluation(evaluation: Mapping[str, Any]) -> str:
     interval = "" if evaluation["return_ci95"] is None else f" ± {evaluation['return_ci95']:.{places}f}"
     mean = f"{evaluation['return']:.{places}f}{interval}"
     line = f"Evaluated return over {evaluation['episodes']} episodes: {mean}"
+    if "win_rate" in evaluation:
+        line += f", winning {evaluation['win_rate']:.1%}"
     if baseline := evaluation.get("baseline"):
         line += f" ({baseline['name']}: {baseline['return']:.1f})"
     if cut := evaluation.get("cut_short"):

@@ -33,6 +33,7 @@ def evaluate(
             "episodes": episodes,
             "return": played.mean,
             "return_ci95": played.half_width,
+            **played.win_rate,
             "steps": checkpoint.manifest.progress.steps,
         }
         if played.cut:

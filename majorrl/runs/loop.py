@@ -41,12 +41,13 @@ def run_loop(
             if more and config.lag == 1:
                 runtime.collect(state["policy"], iteration + 1)
             outcome = runtime.learn(iteration)
-            returns = outcome.episode_returns
+            returns, wins = outcome.episodes.returns.tolist(), outcome.episodes.wins
             progress = replace(
                 progress,
                 iteration=iteration + 1,
                 steps=progress.steps + config.batch,
                 recent_returns=(*progress.recent_returns, *returns)[-RECENT_EPISODES:],
+                recent_wins=(*progress.recent_wins, *wins[np.isfinite(wins)].tolist())[-RECENT_EPISODES:],
             )
             progress, validation = validate_if_due(config, runtime, progress, outcome.state["policy"])
             if more and config.lag == 0:
@@ -60,6 +61,7 @@ def run_loop(
             "seconds": progress.seconds,
             "return": float(np.mean(returns)) if returns else None,
             "episodes": len(returns),
+            **outcome.episodes.win_rate,
             "steps_per_second": config.batch / (now - mark),
             **outcome.metrics,
             **validation,

@@ -32,5 +32,6 @@ def validate_if_due(
     return replace(progress, validated=episodes.mean, best_validated=best, next_validation=steps + pause), {
         "validation/return": episodes.mean,
         "validation/return_ci95": episodes.half_width,
+        **{f"validation/{key}": rate for key, rate in episodes.win_rate.items()},
         "time/validate": time.monotonic() - started,
     }

@@ -13,7 +13,7 @@ class Outcome:
 
     state: State
     metrics: Metrics
-    episode_returns: list[float]
+    episodes: Episodes  # those that ended
 
 
 class Runtime(Protocol):

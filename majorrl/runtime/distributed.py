@@ -75,7 +75,7 @@ class RayRuntime:
         state = {
             group: {k: array.copy() for k, array in part.items()} for group, part in outcome.state.items()
         }
-        return Outcome(state, outcome.metrics, outcome.episode_returns)
+        return Outcome(state, outcome.metrics, outcome.episodes)
 
     def _close(self, error: type[BaseException] | None, *_: object) -> None:
         """Let environments end what they started. After an error or a signal, we do not wait long."""

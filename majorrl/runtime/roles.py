@@ -72,7 +72,8 @@ class Learning:
         state["rollout"] = {name: np.concatenate([s.state[name] for s in shares]) for name in shares[0].state}
         metrics["time/collect"] = max(share.seconds for share in shares)
         metrics["time/learn"] = time.perf_counter() - started
-        return Outcome(state, metrics, trajectory.returns[trajectory.ended].tolist())
+        scored = trajectory.ended & ~trajectory.void
+        return Outcome(state, metrics, Episodes(trajectory.returns[scored], trajectory.wins[scored]))
 
     def close(self) -> None:
         self.learner.close()

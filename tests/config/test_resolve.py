@@ -52,10 +52,11 @@ def test_the_paper_preset_is_the_papers_tables():
 def test_a_preset_holds_only_differences_and_never_changes_the_task(path):
     defaults = flatten(Config(task="any").model_dump())
     for family in read_settings(path).values():
-        shared = flatten({key: value for key, value in family.items() if key != "methods"})
+        shared = flatten({key: value for key, value in family.items() if key not in ("methods", "scenarios")})
         assert all(defaults[key] != value for key, value in shared.items())
-        for own in family.get("methods", {}).values():
+        for own in family.get("scenarios", {}).values():
             assert all((defaults | shared)[key] != value for key, value in flatten(own).items())
+        assert all(flatten(own).keys() <= defaults.keys() for own in family.get("methods", {}).values())
 
 
 def test_the_paper_preset_gives_each_method_its_column_of_table_6():

@@ -139,8 +139,8 @@ def test_evaluation_takes_one_whole_episode_from_each_copy():
 def test_the_interval_is_students():
     samples = np.array([1.0, 4.0, 2.0, 8.0])
     interval = stats.ttest_1samp(samples, 0).confidence_interval()
-    assert Episodes(samples, 1, 0).half_width == pytest.approx((interval.high - interval.low) / 2)
-    assert Episodes(samples[:1], 1, 0).half_width is None
+    assert Episodes(samples, samples).half_width == pytest.approx((interval.high - interval.low) / 2)
+    assert Episodes(samples[:1], samples[:1]).half_width is None
 
 
 def test_evaluation_repeats_by_seed_and_takes_changes_to_the_task():

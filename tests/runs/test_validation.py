@@ -44,7 +44,7 @@ class Timed:
         self.longest = longest
 
     def validate(self, weights):
-        return Episodes(np.zeros(2), self.longest, cut=0)
+        return Episodes(np.zeros(2), np.zeros(2), self.longest)
 
 
 @pytest.mark.parametrize(
