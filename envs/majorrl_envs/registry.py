@@ -22,7 +22,9 @@ TASKS: dict[str, type[Task]] = {
 }
 
 # By reference, so that a command imports only the family that it names.
-FAMILIES: dict[str, str] = {}
+FAMILIES: dict[str, str] = {
+    "smax": "majorrl_envs.smax.tasks:Smax",
+}
 
 
 def benchmark(family: str) -> type[Benchmark]:

@@ -1,0 +1,1 @@
+"""SMAX, the battle simulator of JaxMARL."""
