@@ -23,6 +23,7 @@ TASKS: dict[str, type[Task]] = {
 
 # By reference, so that a command imports only the family that it names.
 FAMILIES: dict[str, str] = {
+    "mujoco": "majorrl_envs.mujoco.task:MultiAgentMujoco",
     "smax": "majorrl_envs.smax.tasks:Smax",
 }
 

@@ -84,11 +84,13 @@ class Spec:
     observations: dict[str, Part]
     state_size: int = 0
     idle_name: str | None = None  # what the all-zero action is called, if it makes a useful baseline
+    observed_apart: bool = False  # a built-in task's agents see different things in the same column
 
     @property
     def observed_alike(self) -> bool:
         """Whether a column of an observation means the same to every agent."""
-        return len({agent.native and agent.native.observation for agent in self.agents}) == 1
+        spaces = {agent.native and agent.native.observation for agent in self.agents}
+        return len(spaces) == 1 and not self.observed_apart
 
     @property
     def choices(self) -> tuple[int, ...]:
