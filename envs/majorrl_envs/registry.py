@@ -25,6 +25,8 @@ TASKS: dict[str, type[Task]] = {
 FAMILIES: dict[str, str] = {
     "mujoco": "majorrl_envs.mujoco.task:MultiAgentMujoco",
     "smax": "majorrl_envs.smax.tasks:Smax",
+    "smac": "majorrl_envs.starcraft.tasks:Smac",
+    "smacv2": "majorrl_envs.starcraft.tasks:SmacV2",
 }
 
 
