@@ -23,6 +23,7 @@ TASKS: dict[str, type[Task]] = {
 
 # By reference, so that a command imports only the family that it names.
 FAMILIES: dict[str, str] = {
+    "football": "majorrl_envs.football.tasks:Football",
     "mujoco": "majorrl_envs.mujoco.task:MultiAgentMujoco",
     "smax": "majorrl_envs.smax.tasks:Smax",
     "smac": "majorrl_envs.starcraft.tasks:Smac",

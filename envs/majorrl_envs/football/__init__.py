@@ -1,0 +1,1 @@
+"""Google Research Football, driven straight through its engine."""
