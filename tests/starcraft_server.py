@@ -1,7 +1,7 @@
 """A stand-in for StarCraft II that speaks its protocol. It tests our adapter, and says nothing of combat.
 
-`install` lays out a game folder whose program runs this file. Each map is JSON: its units, the `damage` of our
-attacks, and the `harm` done on each step to our first living unit. The folder's `launches` has a line a game.
+`install` lays out a game folder whose program runs this file. Each map is JSON: its units, the `damage` of
+our attacks, and the `harm` done on each step to our first living unit.
 """
 
 import base64
@@ -17,6 +17,7 @@ from pathlib import Path
 MARINE, MARAUDER, MEDIVAC, ZEALOT, OWN = 48, 51, 54, 73, 2000  # our units have types of the map's own
 MOVE, ATTACK = 16, 23
 SIDE = 32
+MAC = sys.platform == "darwin"
 UNITS = {
     "3m": ([OWN] * 3, [MARINE] * 3),
     "MMM2": ([OWN] * 2 + [OWN + 1] * 7 + [OWN + 2], [MARAUDER] * 3 + [MARINE] * 8 + [MEDIVAC]),
@@ -27,7 +28,7 @@ UNITS = {
 
 
 def install(folder, damage=0, harm=0):
-    program = folder / "Versions/Base75689/SC2_x64"
+    program = folder / "Versions/Base75689" / ("SC2.app/Contents/MacOS/SC2" if MAC else "SC2_x64")
     maps = folder / "Maps/SMAC_Maps"
     for parent in (program.parent, maps, folder / "faults"):
         parent.mkdir(parents=True, exist_ok=True)
@@ -44,6 +45,7 @@ def arrange(folder, fault, request, number):
 
 
 def launches(folder):
+    """The process id, seed and difficulty of each game so far."""
     log = folder / "launches"
     return [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
 
@@ -63,8 +65,9 @@ class Game:
         }
         with (self.folder / "launches").open("a") as log:
             print(json.dumps(launch), file=log)
-        # The game too may show a map's units late, which makes the packages count the enemy twice.
-        self.muster(2, self.rules["enemies"], x=18)
+        # Some units come a step late, which makes the packages count the enemy twice.
+        self.muster(self.rules["allies"][:1])
+        self.late = bool(self.units)
 
     def game_info(self, request, response):
         ground = response.start_raw
@@ -90,12 +93,11 @@ class Game:
         self.orders = [action.action_raw.unit_command for action in request.actions]
 
     def step(self, request, response):
-        if request.count > 2:
+        if request.count > 2:  # shorter steps belong to a reset
             self.fight()
-            return
-        for owner, side, x in ((1, "allies", 14), (2, "enemies", 18)):  # shorter steps belong to a reset
-            if not self.team(owner):
-                self.muster(owner, self.rules[side], x)
+        elif self.late or not self.units:  # as the maps' trigger does
+            self.units, self.late = {}, False
+            self.muster(self.rules["allies"])
 
     def observation(self, request, response):
         for tag, unit in self.units.items():
@@ -114,9 +116,10 @@ class Game:
     def team(self, owner):
         return [unit for unit in self.units.values() if unit["owner"] == owner]
 
-    def muster(self, owner, types, x):
-        for index, unit_type in enumerate(types):
-            self.spawn(owner, unit_type, x, 15 + index / 10)
+    def muster(self, allies):
+        for owner, types, x in ((1, allies, 14), (2, self.rules["enemies"], 18)):
+            for index, unit_type in enumerate(types):
+                self.spawn(owner, unit_type, x, 15 + index / 10)
 
     def spawn(self, owner, unit_type, x, y):
         health = 60 if unit_type == MARAUDER else 40

@@ -31,8 +31,8 @@ class Games:
         return _view(self._frames)
 
     def step(self, actions: Float[np.ndarray, "env agent slot"], repeat: int = 1) -> Transition:
-        if not self._frames:
-            raise InputError("Call reset before step.")
+        if not self._frames or not all(game.ready for game in self._games):
+            raise InputError("No episode is running. Call reset before step.")
         before = _view(self._frames)
         for game, chosen in zip(self._games, self._choices(actions, before), strict=True):
             game.request_step(chosen, repeat)
@@ -69,7 +69,6 @@ class Games:
         raise InputError("A game of StarCraft II cannot be saved or loaded. Call reset.")
 
     def close(self) -> None:
-        self._frames = []
         for game in self._games:
             game.close()
 

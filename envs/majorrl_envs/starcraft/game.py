@@ -22,11 +22,16 @@ class Game:
         self._process = BattleProcess(setup)
         self._failures = 0
 
+    @property
+    def ready(self) -> bool:
+        """False once it is closed, has failed, or the wait for it was interrupted."""
+        return self._process.ready
+
     def request_restart(self, seed: int) -> None:
-        if self._process.busy:  # it failed, or the wait for it was interrupted
+        if not self.ready:
             self._process.close()
             self._process = BattleProcess(self._setup)
-        self._seed = seed
+        self._seed, self._seed_is_spent = seed, False
         self._process.ask("restart", seed)
 
     def first_frame(self) -> Frame:
@@ -39,6 +44,7 @@ class Game:
                 self._recover(error)
 
     def request_step(self, actions: Int[np.ndarray, "agent"], repeat: int) -> None:
+        self._seed_is_spent = True
         self._process.ask("step", actions, repeat)
 
     def outcome(self) -> Outcome | None:
@@ -65,5 +71,6 @@ class Game:
                 f"The last time: {error}"
             )
         log.warning("StarCraft II failed and is being restarted. %s", error)
-        # A new seed, or it would replay the episodes that led here.
-        self.request_restart(int(np.random.default_rng([self._seed, 1]).integers(2**63)))
+        if self._seed_is_spent or self._failures > 1:  # or it would replay the episodes that led here
+            self._seed = int(np.random.default_rng([self._seed, 1]).integers(2**63))
+        self.request_restart(self._seed)

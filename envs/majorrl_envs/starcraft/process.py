@@ -37,7 +37,7 @@ class BattleProcess:
     """Each `ask` calls a method of `Battle`, and `answer` waits for its result."""
 
     def __init__(self, setup: Setup) -> None:
-        self.busy = False
+        self.ready = True  # for a question
         self._timeout = setup.timeout
         self._folder = folder = tempfile.mkdtemp(prefix="majorrl-starcraft-")
         self._log = Path(folder, "log")
@@ -63,7 +63,7 @@ class BattleProcess:
             )
 
     def ask(self, method: str, *arguments: Any) -> None:
-        self.busy, self._deadline = True, time.monotonic() + self._timeout
+        self.ready, self._deadline = False, time.monotonic() + self._timeout
         with suppress(OSError):  # `answer` reports it
             self._connection.send((method, arguments))
 
@@ -75,12 +75,13 @@ class BattleProcess:
         except (EOFError, OSError):
             lines = self._log.read_text(errors="replace").strip().splitlines()
             raise GameError(" | ".join(lines[-LAST_LINES:]) or "Its process was killed.") from None
-        self.busy = False
+        self.ready = True
         return answer
 
     def close(self) -> None:
         if self._connection.closed:
             return
+        self.ready = False
         with suppress(ProcessLookupError, PermissionError):  # the second is macOS's word for a dead group
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.communicate()
