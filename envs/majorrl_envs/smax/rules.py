@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from majorrl_envs.smax.startup import cpu, import_smax
+from majorrl_envs.smax.startup import compiler_options, cpu, import_smax
 from majorrl_envs.smax.tasks import Smax
 
 Rows = dict[str, np.ndarray]
@@ -32,7 +32,7 @@ class Rules:
         )
 
     def _batched(self, function: Callable[..., Any]) -> Callable[..., Rows]:
-        compiled = self._jax.jit(self._jax.vmap(function))
+        compiled = self._jax.jit(self._jax.vmap(function), compiler_options=compiler_options())
 
         def call(*arguments: Any) -> Rows:
             with self._jax.default_device(cpu()):
