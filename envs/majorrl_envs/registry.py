@@ -26,6 +26,7 @@ FAMILIES: dict[str, str] = {
     "football": "majorrl_envs.football.tasks:Football",
     "mujoco": "majorrl_envs.mujoco.task:MultiAgentMujoco",
     "smax": "majorrl_envs.smax.tasks:Smax",
+    "vmas": "majorrl_envs.vmas.tasks:Vmas",
     "smac": "majorrl_envs.starcraft.tasks:Smac",
     "smacv2": "majorrl_envs.starcraft.tasks:SmacV2",
 }
