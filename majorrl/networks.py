@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from majorrl.config.schema import Config
 from majorrl.errors import InputError
 from majorrl.plan import call
+from majorrl.seeds import Stream, draw_seed
 from majorrl.snapshot import Arrays
 from majorrl_envs.code import Factory
 from majorrl_envs.spec import Spec
@@ -75,7 +76,7 @@ def build_policy(
 
 
 def restore_policy(spec: Spec, config: Config, encoder: Factory | None, weights: Arrays) -> TeamPolicy:
-    with one_thread(), seeded(0):
+    with building(config):
         policy = build_policy(spec, config, encoder)
     load_arrays(policy, weights)
     return policy
@@ -116,9 +117,21 @@ def one_thread() -> Iterator[None]:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seeds torch's CPU generator, and leaves the caller's as it was."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    """Seeds torch's CPU generator and NumPy's global one, and leaves the caller's as they were."""
+    callers = np.random.get_state()
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            np.random.seed(seed % 2**32)
+            yield
+    finally:
+        np.random.set_state(callers)
+
+
+@contextmanager
+def building(config: Config) -> Iterator[None]:
+    """Every process builds the same networks, since a user's may draw numbers that its weights leave out."""
+    with one_thread(), seeded(draw_seed(config.seed, Stream.WEIGHTS)):
         yield
 
 

@@ -29,6 +29,10 @@ FORMS = "path/to/file.py:factory or package.module:factory"
 Function = Callable[..., Any]
 
 
+class MissingFileError(InputError):
+    pass
+
+
 def is_reference(text: str) -> bool:
     """Whether the text names code. A bare `file.py` does, so that `Factory.of` can say what it lacks."""
     where, _, attribute = text.rpartition(":")
@@ -69,7 +73,9 @@ class Factory:
     def fingerprint(self) -> dict[str, str]:
         """The SHA-256 of each of the user's files that the factory uses, by path from their root."""
         if self.name.startswith(LIVE):
-            return {self.name: sha256(source_text(self.load()).encode()).hexdigest()}
+            return {
+                self.name: sha256((source_text(self.load()) + captured(self.load())).encode()).hexdigest()
+            }
         used = sources.used if (sources := self._read()) else {}
         return {path.as_posix(): sha256(source).hexdigest() for path, source in used.items()}
 
@@ -103,7 +109,7 @@ class Factory:
             root, file = split_root(where)
             if not file.is_file():
                 close = get_close_matches(file.name, [path.name for path in file.parent.glob("*.py")], n=1)
-                raise InputError(
+                raise MissingFileError(
                     f"There is no file {file}." + (f" Did you mean {close[0]!r}?" if close else "")
                 )
             try:
@@ -236,6 +242,12 @@ def source_text(function: Function) -> str:
     except (OSError, TypeError, SyntaxError):  # typed at a prompt, or a class of a notebook
         members = vars(function).values() if isinstance(function, type) else [function]
         return "".join(bytecode_text(member.__code__) for member in members if hasattr(member, "__code__"))
+
+
+def captured(function: Function) -> str:
+    """The values that a closure holds, which its text does not show."""
+    function = unwrap(function)
+    return describe(inspect.getclosurevars(function).nonlocals) if inspect.isfunction(function) else ""
 
 
 def bytecode_text(code: CodeType) -> str:

@@ -11,6 +11,7 @@ from jaxtyping import Bool, Float
 from majorrl_envs.adapters.observations import Reader, spec_readers, window
 from majorrl_envs.contract import BatchedEnv, Transition, View
 from majorrl_envs.errors import RunError
+from majorrl_envs.rules import Rules
 from majorrl_envs.shapes import check_shapes, check_step_shapes
 from majorrl_envs.spec import Spec
 
@@ -38,6 +39,7 @@ class RandomPlay:
         self._rewards: list[np.ndarray] = []
         self._ends: list[tuple[int, bool]] = []  # each episode's length, and whether it was truncated
         self._return, self._length = 0.0, 0
+        self._rules = Rules(spec)
         self._strays: dict[str, None] = {}
         self._bounded = [
             (place, reader, reader.space.bounds())
@@ -52,7 +54,7 @@ class RandomPlay:
         try:
             view = env.reset(random.integers(2**63, size=1))
             check_shapes(view, self.spec, 1)
-            self._look(view)
+            self._look(view, self._rules.broken_by_view(view))
             deadline = math.inf
             while len(self.durations) < steps and time.perf_counter() < deadline:
                 actions = random_actions(self.spec, view, random)
@@ -88,35 +90,24 @@ class RandomPlay:
             yield "The agents' rewards cancel, as in a zero-sum game, so the team's reward is always zero."
 
     def _count(self, step: Transition, paid: Bool[np.ndarray, "1 agent"]) -> None:
-        self._look(step.view)
+        self._look(step.view, self._rules.broken_by_step(step))
         self._blame(~np.isfinite(step.rewards[0]), "reward is not finite")
         rewards = np.where(paid & np.isfinite(step.rewards), step.rewards, 0.0)[0]
         self._rewards.append(rewards)
         self._return += float(rewards.sum() / max(paid.sum(), 1))
         self._length += 1
-        if step.truncated[0] and not step.ended[0]:
-            self.problems["An episode was `truncated` without having `ended`."] = None
         if step.final is not None and step.ended[0]:
             self._check_finite(step.final)
             self.returns.append(self._return)
             self._ends.append((self._length, bool(step.truncated[0])))
             self._return, self._length = 0.0, 0
 
-    def _look(self, view: View) -> None:
+    def _look(self, view: View, breaches: Iterator[str]) -> None:
         self._check_finite(view)
-        present, acting, mask, own = (
-            view.present[0],
-            view.acting[0],
-            view.action_mask[0],
-            self.spec.own_options,
-        )
+        self.problems |= dict.fromkeys(breaches)
+        present = view.present[0]
         self._appeared |= present
-        self.masked |= acting & (own & ~mask).any(1)
-        self._blame(acting & ~present, "`acting` is set while it is not `present`")
-        self._blame(acting & (mask & ~own).any(1), "action_mask allows options that it does not have")
-        for legal, options in zip(_by_choice(mask, self.spec), _by_choice(own, self.spec), strict=True):
-            stuck = acting & options.any(1) & ~legal.any(1)
-            self._blame(stuck, "action_mask leaves it no legal action, though it must act")
+        self.masked |= view.acting[0] & (self.spec.own_options & ~view.action_mask[0]).any(1)
         for place, reader, (low, high) in self._bounded:
             values = window(view.observations[reader.name][:, place], reader.part.shape)
             slack = 1e-6 * np.abs(values)  # float32 rounds the values of wider types

@@ -68,7 +68,8 @@ def _overlay(below: Any, above: Any) -> Any:
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
     flat: Settings = {}
     for key, value in settings.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+        name = f"{prefix}{key}"
+        flat |= flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
     return flat
 
 

@@ -19,7 +19,7 @@ from majorrl.learning.pace import Pace
 from majorrl.learning.preparation import prepare
 from majorrl.learning.rewards import RewardCap
 from majorrl.learning.stand_in import StandIn
-from majorrl.networks import build_policy, choose_device, load_arrays, one_thread, seeded, to_arrays
+from majorrl.networks import build_policy, building, choose_device, load_arrays, one_thread, seeded, to_arrays
 from majorrl.plan import Plan, call
 from majorrl.rollout.trajectory import Trajectory
 from majorrl.seeds import Stream, draw_seed, generator
@@ -36,7 +36,7 @@ class Learner:
     def __init__(self, plan: Plan, threads: int = 1) -> None:
         self.config = config = plan.config
         device = choose_device(config.device)
-        with one_thread(), seeded(draw_seed(config.seed, Stream.WEIGHTS)):
+        with building(config):
             self.policy = build_policy(plan.spec, config, plan.encoder, device)
             self.losses = build_losses(plan, self.policy)
         self.reward_cap, self.pace = RewardCap(config.reward_cap), Pace(config.kl_target)
@@ -47,6 +47,8 @@ class Learner:
         # The user's modules may keep state or draw random numbers, so they never run side by side.
         self.pool = GradientPool(device, 1 if plan.has_own_networks else threads)
         self.rates: dict[str, float] = {}
+        # Such as the user's attention mask, which holds -inf on purpose.
+        self.unbounded = {name for name, part in self.networks.named_buffers() if not part.isfinite().all()}
 
     @one_thread()
     def update(self, trajectory: Trajectory, iteration: int) -> dict[str, float]:
@@ -67,7 +69,8 @@ class Learner:
                     history[name].append(value)
             for name, loss in self.losses.items():
                 for key, value in loss.diagnose(policy, batch, random).items():
-                    history[f"{name}/{key}"].append(float(value))
+                    if np.isfinite(number := float(value)):  # a mean over nothing is no reason to stop
+                        history[f"{name}/{key}"].append(number)
         metrics = {name: float(np.mean(values)) for name, values in history.items()}
         # Last, so that the updates began from the policy as the collectors had it.
         policy.narrow(1 - (1 - config.final_noise) * decayed)
@@ -80,7 +83,8 @@ class Learner:
         state = {group: to_arrays(network.state_dict()) for group, network in self.networks.items()}
         state["optimizer"] = self.optimizer.state_dict()
         for group, arrays in state.items():
-            _check_finite({f"{group} array {name}": array for name, array in arrays.items()})
+            bounded = (name for name in arrays if f"{group}.{name}" not in self.unbounded)
+            _check_finite({f"{group} array {name}": arrays[name] for name in bounded})
         return state
 
     def load_state_dict(self, state: State) -> None:
@@ -158,12 +162,14 @@ def build_losses(plan: Plan, policy: TeamPolicy) -> dict[str, AuxiliaryLoss]:
             raise InputError(
                 f"The loss {factory.name} must be a majorrl.AuxiliaryLoss, not {type(loss).__name__}."
             )
+        if any(map(nn.parameter.is_lazy, loss.parameters())):
+            raise InputError(f"The loss {factory.name} has a lazy layer. Give its input size instead.")
     return losses
 
 
 def try_networks(plan: Plan) -> None:
     """Build the user's encoder and losses, so that a fault in them shows before a run begins."""
-    with one_thread(), seeded(0):
+    with building(plan.config):
         build_losses(plan, build_policy(plan.spec, plan.config, plan.encoder))
 
 

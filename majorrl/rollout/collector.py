@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from majorrl.networks import build_policy, load_arrays, one_thread
+from majorrl.networks import build_policy, building, load_arrays, one_thread
 from majorrl.plan import Plan
 from majorrl.rollout.acting import Player, draw_noise, unprefixed
-from majorrl.rollout.checks import check_finite, check_reset, check_transition
+from majorrl.rollout.checks import Checks
 from majorrl.rollout.trajectory import (
     Sight,
     Trajectory,
@@ -34,7 +34,8 @@ class Collector:
     def __init__(self, plan: Plan, envs: range) -> None:
         self.config, self.spec, self.envs = plan.config, plan.spec, envs
         self.env = plan.task.build(len(envs))
-        with one_thread():
+        self.checks = Checks(self.spec, len(envs))
+        with building(self.config):
             self.policy = build_policy(self.spec, self.config, plan.encoder)
         self._restart(iteration=0)
 
@@ -51,10 +52,10 @@ class Collector:
         for time in range(horizon):
             _store(self.sight, views, time)
             choice = player.act(self.sight, noise[time])
-            check_finite(choice.log_probs, "The policy's output", self.spec)
+            self.checks.finite(choice.log_probs, "The policy's output")
             # A copy, as the record must keep what was sampled even if the environment clips in place.
             step = self.env.step(choice.actions.copy(), config.action_repeat)
-            check_transition(step, self.spec, len(self.envs))
+            self.checks.step(step)
             paid = who_is_paid(self.sight, step)
             returns = self.returns + team_reward(step.rewards, paid, config.team_reward)
             outcome = {name: getattr(step, name) for name in ("rewards", "terminated", "ended", "truncated")}
@@ -88,7 +89,7 @@ class Collector:
 
     def _restart(self, iteration: int) -> None:
         view = self.env.reset(env_seeds(self.config.seed, Stream.EPISODES, self.envs, iteration))
-        check_reset(view, self.spec, len(self.envs))
+        self.checks.reset(view)
         self.player = Player(self.policy, self.config.frames, len(self.envs))
         self.sight, self.returns = self.player.look(view), np.zeros(len(self.envs))
 

@@ -7,7 +7,7 @@ import numpy as np
 from majorrl.networks import one_thread
 from majorrl.plan import Plan
 from majorrl.rollout.acting import Player, draw_noise
-from majorrl.rollout.checks import check_reset, check_transition
+from majorrl.rollout.checks import Checks
 from majorrl.rollout.trajectory import team_reward, void_of, who_is_paid, wins_of
 from majorrl.scores import Episodes
 from majorrl.seeds import Stream, env_seeds
@@ -33,6 +33,7 @@ class Trials:
         rounds = -(-len(numbers) // (LIGHT_COPIES if plan.task.light_copies else most_copies))
         self.copies = -(-len(numbers) // rounds)
         self.env = plan.task.build(self.copies)
+        self.checks = Checks(self.spec, self.copies)
 
     @one_thread()
     def play(self, policy: TeamPolicy, random: np.random.Generator, greedy: bool = False) -> Episodes:
@@ -60,17 +61,13 @@ class Trials:
 
     def _round(self, seeds: np.ndarray, decide: Decide, repeat: int) -> Episodes:
         view = self.env.reset(np.resize(seeds, self.copies))
-        check_reset(view, self.spec, self.copies)
+        self.checks.reset(view)
         playing = np.arange(self.copies) < len(seeds)
-        returns, wins, lengths = (
-            np.zeros(self.copies),
-            np.zeros(self.copies),
-            np.zeros(self.copies, dtype=int),
-        )
+        returns, wins, lengths = np.zeros((3, self.copies))
         ended, cut = np.ones_like(playing), np.zeros_like(playing)
         while playing.any():
             step = self.env.step(decide(view, ended), repeat)
-            check_transition(step, self.spec, self.copies)
+            self.checks.step(step)
             returns += playing * team_reward(step.rewards, who_is_paid(view, step), self.config.team_reward)
             wins[playing], lengths = wins_of(step)[playing], lengths + playing
             again = playing & void_of(step)  # the copy's next episode takes the place of one that failed

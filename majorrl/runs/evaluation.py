@@ -3,6 +3,7 @@
 from contextlib import closing
 from typing import Any
 
+from majorrl.errors import no_exit
 from majorrl.machine import reuse_freed_memory
 from majorrl.networks import restore_policy
 from majorrl.plan import Plan
@@ -13,6 +14,7 @@ from majorrl.seeds import Stream, generator
 EPISODES = 100
 
 
+@no_exit()
 def evaluate(
     plan: Plan,
     folder: RunFolder,

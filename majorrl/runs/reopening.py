@@ -6,7 +6,7 @@ from typing import Any
 from majorrl.errors import InputError
 from majorrl.plan import Plan, assemble
 from majorrl.runs.folder import RunFolder
-from majorrl_envs.code import Factory
+from majorrl_envs.code import Factory, MissingFileError
 
 # Lambdas and the like cannot be imported again, so this process keeps those of its own runs, by run id.
 _CALLABLES: dict[str, dict[str, Any]] = {}
@@ -18,7 +18,13 @@ def remember(run_id: str, plan: Plan) -> None:
 
 def reopen(folder: RunFolder, changes: Mapping[str, Any]) -> Plan:
     """For a caller who asked to run the task again, which takes its code."""
-    return assemble(folder.config().model_dump(), _CALLABLES.get(folder.record().id, {}), changes)
+    try:
+        plan = assemble(folder.config().model_dump(), _CALLABLES.get(folder.record().id, {}), changes)
+        if plan.encoder:
+            plan.encoder.load()
+    except MissingFileError as error:
+        raise InputError(f"{error} If it has moved, say where with task=, encoder= or losses=.") from None
+    return plan
 
 
 def stored_encoder(folder: RunFolder, given: Any, trusted: bool) -> Factory | None:

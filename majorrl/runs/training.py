@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from majorrl.errors import InputError, RunError, came_from_the_folder, summary
+from majorrl.errors import InputError, RunError, came_from_the_folder, no_exit, summary
 from majorrl.plan import Plan
 from majorrl.runs.display import Display, describe_evaluation
 from majorrl.runs.folder import RunFolder
@@ -75,6 +75,7 @@ def run(plan: Plan, folder: RunFolder, began: float, quiet: bool) -> Run:
     return Run(folder.path, writer.steps, evaluation)
 
 
+@no_exit()
 def _train(plan: Plan, writer: RunWriter, signals: Signals, began: float, display: Display) -> None:
     """The last finished iteration is saved whatever happens, and before the slower work of ending Ray."""
     config = plan.config

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from majorrl.errors import InputError, RemoteTraceback, RunError, summary
+from majorrl.errors import InputError, RemoteTraceback, RunError, no_exit, summary
 
 
 class ActorError(Exception):
@@ -27,7 +27,8 @@ class ActorError(Exception):
 @contextmanager
 def reported() -> Iterator[None]:
     try:
-        yield
+        with no_exit():
+            yield
     except (InputError, RunError):
         raise
     except Exception as error:

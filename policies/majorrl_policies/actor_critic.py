@@ -8,9 +8,9 @@ from jaxtyping import Bool
 from torch import Tensor, nn
 
 from majorrl_policies.actions import ActionDistribution, Actions, Mask, Parameters
-from majorrl_policies.base import Actor, Decision, Flags, Scene, States, TeamPolicy, Values
+from majorrl_policies.base import Actor, Decision, Scene, States, TeamPolicy, Values
 from majorrl_policies.critics import Critic, StateCritic
-from majorrl_policies.encoders import LocalEncoder, Observations
+from majorrl_policies.encoders import Flags, LocalEncoder, Observations
 from majorrl_policies.layers import Tokens, head
 from majorrl_policies.memory import Recurrence
 from majorrl_policies.moments import RunningMoments

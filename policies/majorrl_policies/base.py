@@ -8,12 +8,11 @@ from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
 from majorrl_policies.actions import ActionDistribution, Actions, Mask, Parameters
-from majorrl_policies.encoders import Observations
+from majorrl_policies.encoders import Flags, Observations
 from majorrl_policies.layers import Tokens
 from majorrl_policies.memory import Memory
 from majorrl_policies.moments import RunningMoments
 
-Flags = Bool[Tensor, "batch agent"]
 Values = Float[Tensor, "batch agent"]
 States = Float[Tensor, "batch feature"]
 

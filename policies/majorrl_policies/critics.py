@@ -5,8 +5,8 @@ from abc import abstractmethod
 import torch
 from torch import Tensor, nn
 
-from majorrl_policies.base import Flags, Scene, States, Values
-from majorrl_policies.encoders import CustomParts, Observations, Parts, VectorEncoder
+from majorrl_policies.base import Scene, States, Values
+from majorrl_policies.encoders import CustomParts, Flags, Observations, Parts, VectorEncoder
 from majorrl_policies.layers import Tokens, dense, head
 from majorrl_policies.mat import TeamEncoder
 from majorrl_policies.memory import Recurrence
@@ -44,7 +44,7 @@ class JointEncoder(nn.Module):
 
     def forward(self, observations: Observations, present: Flags) -> Tokens:
         flags = present[..., None].float()
-        features = torch.cat([*self.parts(observations), flags], dim=2) * flags
+        features = torch.cat([*self.parts(observations, present), flags], dim=2) * flags
         token: Tensor = self.layers(features.flatten(1)[:, None])
         return token
 

@@ -12,6 +12,7 @@ from majorrl_policies.layers import dense, embedding
 from majorrl_policies.moments import RunningMoments
 
 Observations = Mapping[str, Shaped[Tensor, "batch agent ..."]]
+Flags = Bool[Tensor, "batch agent"]
 Shapes = dict[str, tuple[int, ...]]
 
 OUTLIER = 10.0  # standard deviations
@@ -27,7 +28,7 @@ class VectorEncoder(RunningMoments):
     def forward(self, values: Float[Tensor, "batch agent ..."]) -> Float[Tensor, "batch agent size"]:
         return super().forward(values.flatten(2)).clamp(-OUTLIER, OUTLIER)
 
-    def observe(self, values: Float[Tensor, "batch agent ..."], present: Bool[Tensor, "batch agent"]) -> None:
+    def observe(self, values: Float[Tensor, "batch agent ..."], present: Flags) -> None:
         if self.count.ndim:
             for agent, seen in enumerate(present.T):
                 self.update(values[seen, agent].flatten(1), agent)
@@ -43,7 +44,7 @@ class Parts(nn.ModuleList):
         self.encoders = encoders
         self.size = sum(encoder.size for encoder in encoders.values())
 
-    def forward(self, observations: Observations) -> list[Float[Tensor, "batch agent _"]]:
+    def forward(self, observations: Observations, present: Flags) -> list[Float[Tensor, "batch agent _"]]:
         return [encoder(observations[name]) for name, encoder in self.encoders.items()]
 
     def reduce(self, observations: Observations) -> Observations:
@@ -52,7 +53,7 @@ class Parts(nn.ModuleList):
             for name, part in self.encoders.items()
         }
 
-    def observe(self, observations: Observations, present: Bool[Tensor, "batch agent"]) -> None:
+    def observe(self, observations: Observations, present: Flags) -> None:
         for name, encoder in self.encoders.items():
             encoder.observe(observations[name], present)
 
@@ -63,33 +64,36 @@ class CustomParts(nn.Module):
     def __init__(self, build: Callable[[Shapes], nn.Module], shapes: Shapes, images: Collection[str]) -> None:
         super().__init__()
         self.images = images
-        sample = self._rows({name: torch.zeros(1, 2, *shape) for name, shape in shapes.items()})
+        sample = self._rows({name: torch.zeros(2, *shape) for name, shape in shapes.items()})
         network = build({name: tuple(rows.shape[1:]) for name, rows in sample.items()})
         if not isinstance(network, nn.Module):
             raise EncoderError(f"must return a torch.nn.Module, not {type(network).__name__}")
         # Dropout would spoil PPO's ratios, and batch norm would let one agent's row change another's.
         self.network = network.eval()
-        features = self.network(sample)
+        with torch.no_grad():  # or a layer that keeps its last result could not be copied
+            features = self.network(sample)
         if not isinstance(features, Tensor) or features.ndim != 2 or len(features) != 2:
             found = tuple(features.shape) if isinstance(features, Tensor) else type(features).__name__
             raise EncoderError(f"must turn 2 rows into a tensor of shape (2, features), not {found}")
         self.size = features.shape[1]
 
-    def forward(self, observations: Observations) -> list[Float[Tensor, "batch agent _"]]:
-        team = next(iter(observations.values())).shape[:2]
-        return [self.network(self._rows(observations)).float().unflatten(0, team)]
+    def forward(self, observations: Observations, present: Flags) -> list[Float[Tensor, "batch agent _"]]:
+        """An absent agent's row is no observation, and the network might well make NaN of it."""
+        features = torch.zeros(*present.shape, self.size, device=present.device)
+        if present.any():
+            rows = self._rows({name: part[present] for name, part in observations.items()})
+            features[present] = self.network(rows).float()
+        return [features]
 
     def reduce(self, observations: Observations) -> Observations:
         return observations
 
-    def observe(self, observations: Observations, present: Bool[Tensor, "batch agent"]) -> None:
+    def observe(self, observations: Observations, present: Flags) -> None:
         """The user's network gets its numbers as they are."""
 
-    def _rows(self, observations: Observations) -> dict[str, Tensor]:
-        rows = {name: part.flatten(0, 1) for name, part in observations.items()}
-        # Always copies, as the network may work in place.
+    def _rows(self, rows: Mapping[str, Tensor]) -> dict[str, Tensor]:
         return {
-            name: part.permute(0, 3, 1, 2) / 255 if name in self.images else part.clone()
+            name: part.permute(0, 3, 1, 2).contiguous() / 255 if name in self.images else part
             for name, part in rows.items()
         }
 
@@ -111,8 +115,8 @@ class ObservationEncoder(nn.Module):
         features = parts.size + self.identity.shape[1]
         self.embed = nn.Sequential(nn.LayerNorm(features), *embedding(features, width))
 
-    def forward(self, observations: Observations) -> Float[Tensor, "batch agent width"]:
-        features = self.parts(observations)
+    def forward(self, observations: Observations, present: Flags) -> Float[Tensor, "batch agent width"]:
+        features = self.parts(observations, present)
         identity = self.identity.expand(len(features[0]), -1, -1)
         tokens: Tensor = self.embed(torch.cat([*features, identity], dim=2))
         return tokens
@@ -126,8 +130,6 @@ class LocalEncoder(nn.Module):
         self.observer = observer
         self.layers = dense(width, width, blocks - 1)
 
-    def forward(
-        self, observations: Observations, present: Bool[Tensor, "batch agent"]
-    ) -> Float[Tensor, "batch agent width"]:
-        latents: Tensor = self.layers(self.observer(observations))
+    def forward(self, observations: Observations, present: Flags) -> Float[Tensor, "batch agent width"]:
+        latents: Tensor = self.layers(self.observer(observations, present))
         return latents

@@ -9,8 +9,8 @@ from jaxtyping import Bool
 from torch import Tensor, nn
 
 from majorrl_policies.actions import ActionDistribution, Actions, Mask, Parameters
-from majorrl_policies.base import Decision, Flags, Scene, States, TeamPolicy, Values
-from majorrl_policies.encoders import ObservationEncoder, Observations
+from majorrl_policies.base import Decision, Scene, States, TeamPolicy, Values
+from majorrl_policies.encoders import Flags, ObservationEncoder, Observations
 from majorrl_policies.layers import Attention, Cache, Tokens, attention_bias, embedding, feed_forward, head
 from majorrl_policies.moments import RunningMoments
 
@@ -56,7 +56,7 @@ class TeamEncoder(nn.Module):
         self.blocks = nn.ModuleList(EncoderBlock(width, heads) for _ in range(blocks))
 
     def forward(self, observations: Observations, present: Flags) -> Tokens:
-        tokens: Tensor = self.observer(observations)
+        tokens: Tensor = self.observer(observations, present)
         bias = attention_bias(present)
         for block in self.blocks:
             tokens = block(tokens, bias)

@@ -57,7 +57,8 @@ class Batch:
 
     def step(self, actions, repeat=1): ...
 
-    def state_dict(self): ...
+    def state_dict(self):
+        return {}
 
     def close(self): ...
 
@@ -169,7 +170,7 @@ def test_the_users_own_exception_passes():
 @pytest.mark.parametrize("factory", [Batch, lambda count=64: Batch(count), BatchTask, lambda: BatchTask()])
 def test_a_batched_environment_needs_no_adapter(factory):
     env = make(factory, 3)
-    assert (type(env), env.count) == (Batch, 3)
+    assert (type(env.env), env.env.count) == (Batch, 3)
 
 
 @pytest.mark.parametrize(("options", "agents"), [({}, 2), ({"count": 4}, 4)])

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import riddles
+import torch
 from commands import rows
 from toys import METHODS
 
 import majorrl
 from majorrl.runs.folder import RunFolder
+from majorrl_envs import Agent, Part, Spec, Transition, View
 
 NETWORKS = """
 from pathlib import Path
@@ -190,3 +192,115 @@ def test_a_bad_observation_is_named_with_its_agent_by_train_and_by_check(observa
         majorrl.train(Spoiled, env={"observation": observation}, **SMALL)
     [problem] = majorrl.check(Spoiled, env={"observation": observation})["problems"]
     assert "right" in problem
+
+
+class Projection(torch.nn.Module):
+    """Its random features are in no state dict, and a row of zeros would give NaN."""
+
+    def __init__(self, shapes, width):
+        super().__init__()
+        size = shapes["vector"][0]
+        self.features = torch.randn(size, 8) + torch.from_numpy(np.random.randn(size, 8)).float()
+        self.layer = torch.nn.utils.spectral_norm(torch.nn.Linear(8, 8))
+        self.register_buffer("mask", torch.tensor([0, -np.inf]))
+
+    def forward(self, observations):
+        vector = observations["vector"]
+        return self.layer(vector / vector.norm(dim=1, keepdim=True) @ self.features)
+
+
+class Speechless(majorrl.AuxiliaryLoss):
+    def __init__(self, policy, config):
+        super().__init__()
+
+    def forward(self, policy, batch, features):
+        return features.latents.square().mean()
+
+    def diagnose(self, policy, batch, random):
+        return {"nothing": np.nan}
+
+
+@pytest.mark.parametrize("algo", ["mat+major", "happo"])
+def test_every_process_has_the_same_encoder_and_it_sees_no_absent_agent(algo):
+    settings = SMALL | {"algo": algo, "minibatches": 1, "encoder": Projection, "losses": [Speechless]}
+    path = majorrl.train(riddles.Shifts, **settings).path
+    [row] = rows(path)
+    assert row["policy/kl"] < 1e-12  # the one update began from the collector's probabilities
+    assert "Speechless/nothing" not in row
+    first, second = (majorrl.load(path, encoder=Projection) for _ in range(2))
+    observations, _ = riddles.Shifts().reset(seed=0)
+    assert first.value(observations) == second.value(observations)
+
+
+class Counter:
+    """A batched task that writes every step into the same arrays, and pays 1, 2, 3."""
+
+    spec = Spec((Agent("counter", choices=(2,)),), {"time": Part((1,), "float32")})
+
+    def __init__(self, count, fault=None):
+        self.fault, self.time = fault, np.zeros((count, 1, 1), np.float32)
+        present, self.mask = np.ones((count, 1), bool), np.ones((count, 1, 2), bool)
+        self.view = View({"time": self.time}, present, present, self.mask, np.zeros((count, 0), np.float32))
+        self.rewards, (self.ended, self.truncated) = np.zeros((count, 1)), np.zeros((2, count), bool)
+
+    def reset(self, seeds, options=None):
+        self.time[:] = 0
+        return self.view
+
+    def step(self, actions, repeat=1):
+        self.rewards[:] = self.time[:, 0] + 1
+        self.time[:] = (self.time + 1) % 3
+        self.ended[:], self.mask[:] = self.time[:, 0, 0] == 0, self.fault != "mask"
+        self.truncated[:] = self.fault == "truncated"
+        if self.fault == "exit":
+            sys.exit()
+        return Transition(self.view, self.rewards, self.ended[:, None], self.ended, self.truncated, self.view)
+
+    def state_dict(self):
+        return {"clock": {"time": 3}, "unloadable": {"time": self.time}}.get(self.fault, {})
+
+    def close(self):
+        pass
+
+
+def test_a_batched_environment_may_reuse_its_arrays():
+    [row] = rows(majorrl.train(Counter, **SMALL).path)
+    assert (row["return"], row["episodes"]) == (6, 12)
+
+
+@pytest.mark.parametrize(
+    ("fault", "error", "message"),
+    [
+        ("mask", majorrl.RunError, "counter's action_mask leaves it no legal action"),
+        ("truncated", majorrl.RunError, "`truncated` without having `ended`"),
+        ("clock", majorrl.InputError, "'time' in `state_dict` .* a row for each copy"),
+        ("unloadable", majorrl.InputError, "no method `load_state_dict`"),
+        ("exit", RuntimeError, r"sys.exit\(None\) was called"),
+    ],
+)
+def test_a_batched_environment_that_breaks_the_contract_stops_the_run(fault, error, message):
+    with pytest.raises(error, match=message):
+        majorrl.train(Counter, env={"fault": fault}, **SMALL)
+
+
+def test_options_with_integer_keys_resume():
+    path = majorrl.train(lambda sizes: riddles.Cues(), env={"sizes": {0: 3}}, **SMALL).path
+    assert majorrl.resume(path, steps=80, quiet=True).steps == 80
+
+
+def test_a_closure_over_other_values_is_named_as_changed(tmp_path, caplog):
+    def closure(length):
+        return lambda: length and riddles.Cues()
+
+    majorrl.train(closure(1), out=tmp_path, **SMALL)
+    majorrl.train(closure(2), out=tmp_path, **SMALL | {"steps": 80})
+    assert "has changed" in caplog.text
+
+
+def test_a_moved_file_is_asked_for(own, tmp_path):
+    path = majorrl.train(**own | {"losses": []}).path
+    (tmp_path / "new").mkdir()
+    moved = (tmp_path / "networks.py").rename(tmp_path / "new/networks.py")
+    with pytest.raises(majorrl.InputError, match="say where with task=, encoder="):
+        majorrl.resume(path, steps=80)
+    assert majorrl.resume(path, steps=80, encoder=f"{moved}:Encoder", quiet=True).steps == 80

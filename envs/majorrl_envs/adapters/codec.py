@@ -43,7 +43,8 @@ class Codec:
             if state is not None and self.spec.state_size:
                 self._board.write_state(0, state)
         except RunError as error:
-            raise InputError(str(error)) from None
+            hint = " Leave out agents that are done." if "no legal action" in str(error) else ""
+            raise InputError(f"{error}{hint}") from None
         view = self._board.view()
         for name, part in view.observations.items():
             if part.dtype.kind == "f" and not np.isfinite(part).all():

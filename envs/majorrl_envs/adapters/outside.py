@@ -4,15 +4,14 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import numpy as np
 from pydantic import InstanceOf, PrivateAttr
 
 from majorrl_envs.adapters.arguments import COUNT, Call
+from majorrl_envs.adapters.batched import Copying, try_out
 from majorrl_envs.adapters.gym import GymFactory
 from majorrl_envs.code import Factory
 from majorrl_envs.contract import BatchedEnv
-from majorrl_envs.errors import InputError, RunError, UnfitError
-from majorrl_envs.shapes import check_shapes
+from majorrl_envs.errors import InputError
 from majorrl_envs.spec import Spec
 from majorrl_envs.task import Task
 
@@ -62,8 +61,8 @@ class OutsideTask(Task):
             return Adapter(self.shims(count), self.spec())
         made = self._make(count)
         if isinstance(made, Task):
-            return (made if self.with_state else made.without_state()).build(count)
-        return made  # type: ignore[no-any-return]
+            made = (made if self.with_state else made.without_state()).build(count)
+        return Copying(made, count)
 
     def shims(self, count: int) -> list["Shim"]:
         """Separate copies of an environment that is not batched."""
@@ -99,7 +98,7 @@ class OutsideTask(Task):
 
         made = self._make()
         if isinstance(made, Task):
-            _try_out(made.build(1), made.spec())
+            try_out(made.build(1), made.spec())
             return Findings(made.spec(), made.without_state().spec(), batched=True)
         call = self._call()
         if isinstance(getattr(made, "spec", None), Spec):
@@ -111,7 +110,7 @@ class OutsideTask(Task):
             if not call.lacks(COUNT):  # the batch has its default size
                 made.close()
                 made = self._make(1)
-            _try_out(made, made.spec)
+            try_out(made, made.spec)
             return Findings(made.spec, made.spec, batched=True)
         with closing(wrap(made, self.factory.name)) as shim:
             if call.takes_count:
@@ -119,20 +118,3 @@ class OutsideTask(Task):
             probe = Probe(shim)
             spec = probe.spec(self.with_state)
         return Findings(spec, replace(spec, state_size=0), batched=False, state_note=probe.state_note)
-
-
-def _try_out(env: BatchedEnv, spec: Spec) -> None:
-    methods = ("reset", "step", "state_dict", "close")
-    if missing := [name for name in methods if not hasattr(env, name)]:
-        raise UnfitError(*(f"The batched environment has no method `{name}`." for name in missing))
-    with closing(env):
-        for name, part in spec.observations.items():
-            if part.dtype == "uint8" and len(part.shape) != 3:
-                raise UnfitError(f"The uint8 part {name!r} must have the shape (rows, columns, channels).")
-        if getattr(env, "spec", None) != spec:
-            raise UnfitError("The batched environment's `spec` differs from its task's.")
-        view = env.reset(np.zeros(1, dtype=np.int64))
-    try:
-        check_shapes(view, spec, 1)
-    except RunError as error:
-        raise UnfitError(str(error)) from None
