@@ -21,6 +21,8 @@ class Copies(ABC):
         self.spec = spec
         self._action_shape = (count, len(spec.agents), spec.continuous)
         self._ticks, self._seeds, self._episodes = np.zeros((3, count), np.int64)
+        self._everyone = np.ones((count, len(spec.agents)), dtype=bool)
+        self._no_options = np.empty((count, len(spec.agents), 0), dtype=bool)
         self._started = False
 
     def state_dict(self) -> dict[str, Shaped[np.ndarray, "env ..."]]:
@@ -71,7 +73,7 @@ class Copies(ABC):
         self,
         observations: dict[str, Shaped[np.ndarray, "row agent ..."]],
         state: Float[np.ndarray, "row feature"],
-        **info: Shaped[np.ndarray, "row agent ..."],
+        info: dict[str, Shaped[np.ndarray, "row agent ..."]],
     ) -> View:
-        present = np.ones((len(state), len(self.spec.agents)), dtype=bool)
-        return View(observations, present, present.copy(), np.empty((*present.shape, 0), bool), state, info)
+        everyone, no_options = self._everyone[: len(state)], self._no_options[: len(state)]
+        return View(observations, everyone.copy(), everyone.copy(), no_options, state, info)

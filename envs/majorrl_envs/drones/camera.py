@@ -28,11 +28,22 @@ from majorrl_envs.drones.algebra import (
 )
 from majorrl_envs.drones.body import FRAME_POSITION, FRAME_ROTATION, GRAVITY, Team, get_rotation
 from majorrl_envs.drones.jit import jitable, kernel
-from majorrl_envs.drones.sensors import COLUMNS, OBJECT_LABELS, ROWS, encode_depth, takes_frame
+from majorrl_envs.drones.sensors import (
+    COLUMNS,
+    FAR,
+    NEAR,
+    OBJECT_LABELS,
+    ROWS,
+    encode_depth,
+    latest_frame,
+    takes_frame,
+)
 from majorrl_envs.drones.starts import FLOOR_EDGE
 from majorrl_envs.drones.tasks import TICK_RATE
 
 jitable(encode_depth)
+jitable(takes_frame)
+jitable(latest_frame)
 
 Inks = UInt32[np.ndarray, "row column"]
 Depths = Float[np.ndarray, "row column"]
@@ -41,7 +52,6 @@ RGB, DEPTH, SEGMENTATION = range(3)
 MODES = {"rgb": RGB, "depth": DEPTH, "segmentation": SEGMENTATION}
 
 EYE_HEIGHT = 0.0397
-NEAR, FAR = 0.0397, 1000.0
 HALF_FIELD = math.radians(30)  # both ways, so pixels are not square
 SPREAD = math.tan(HALF_FIELD)
 RIGHTWARD = (SPREAD * (np.arange(COLUMNS) / (COLUMNS / 2) - 1)).astype(np.float32)
@@ -64,7 +74,7 @@ def render(
 ) -> None:
     """Update `frames`. `drawn` is the tick that each shows; `inks` and `depths` are working space."""
     for env in range(len(teams)):
-        tick = ticks[env] if takes_frame(ticks[env]) else ticks[env] - 1
+        tick = latest_frame(ticks[env])
         if drawn[env] != tick:
             drawn[env] = tick
             for viewer in range(len(labels)):

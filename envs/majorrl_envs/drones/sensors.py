@@ -11,6 +11,7 @@ Observation = Literal["rgb", "depth", "segmentation", "state", "none"]
 
 KINEMATICS = 12  # position, attitude, velocity and angular velocity
 ROWS, COLUMNS = 48, 64
+NEAR, FAR = 0.0397, 1000.0  # metres: the depths that a camera sees
 MOST_DRONES = 64  # each needs a segmentation label of its own
 
 SKY_LABEL, FLOOR_LABEL = 0, 32
@@ -28,6 +29,11 @@ def observation_parts(observation: Observation) -> dict[str, Part]:
 def takes_frame(tick: int) -> bool:
     """Cameras run at half the control rate: at reset, then after ticks 1, 3, 5, ..."""
     return tick == 0 or tick % 2 == 1
+
+
+def latest_frame(tick: int) -> int:
+    """The tick whose frame is seen on this one."""
+    return tick if takes_frame(tick) else tick - 1
 
 
 def encode_depth(metres: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
+from majorrl_envs.benchmark import require
 from majorrl_envs.contract import BatchedEnv
 from majorrl_envs.drones.sensors import KINEMATICS, MOST_DRONES, Observation, observation_parts
 from majorrl_envs.drones.starts import Start
@@ -15,6 +16,8 @@ EPISODE_TICKS = 242
 TICK_RATE = 48  # hertz
 X, Y, Z = range(3)
 NOBODY = -1
+# It imports pkg_resources, which later versions of setuptools lack.
+INSTALL_PYBULLET = "pip install 'setuptools<81' git+https://github.com/utiasDSL/gym-pybullet-drones@90b178a"
 
 
 class Gap(NamedTuple):
@@ -34,13 +37,20 @@ class DroneTask(Task):
     observation: Observation = "rgb"
     start: Start = "fixed"
     drones: int = Field(default=4, ge=1, le=MOST_DRONES)
-    simulator: Literal["native"] = "native"
+    simulator: Literal["native", "pybullet"] = "native"
 
     @abstractmethod
     def gaps(self) -> list[Gap]:
         """What the team pays for on every tick."""
 
+    @property
+    def light_copies(self) -> bool:
+        return self.simulator == "native"
+
     def spec(self) -> Spec:
+        if self.simulator == "pybullet":
+            for module in ("gym_pybullet_drones", "pkg_resources"):
+                require(module, INSTALL_PYBULLET)
         return Spec(
             agents=tuple(Agent(f"drone_{index}", continuous=4) for index in range(self.drones)),
             observations=observation_parts(self.observation),
@@ -49,6 +59,10 @@ class DroneTask(Task):
         )
 
     def build(self, count: int) -> BatchedEnv:
+        if self.simulator == "pybullet":
+            from majorrl_envs.drones.bullet import BulletSimulator
+
+            return BulletSimulator(self, count)
         from majorrl_envs.drones.simulator import DroneSimulator  # numba is slow to import
 
         return DroneSimulator(self, count)
