@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+SIMULATORS := .venv/simulators
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: demo test lint install
 
 demo: $(INSTALLED)
 	$(BIN)/majorrl train drones/flock env.start=random
 
-test: $(INSTALLED)
+test: $(SIMULATORS)
 	$(BIN)/pytest -q
 
 lint: $(INSTALLED)
@@ -16,10 +18,14 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-install: $(INSTALLED)
+install: $(SIMULATORS)
+
+$(SIMULATORS): $(INSTALLED)
+	$(PIP_INSTALL) --editable '.[mujoco,smax,vmas]'
+	touch $@
 
 $(INSTALLED): setup.cfg pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("majorrl needs Python 3.11 or later: run make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[test,lint]'
+	$(PIP_INSTALL) --editable '.[test,lint]'
 	touch $@

@@ -25,20 +25,18 @@ _spare_engines: list[Any] = []
 
 
 class Match:
-    def __init__(self, task: Football, agents: int) -> None:
-        self._task, self._agents = task, agents
+    def __init__(self, task: Football) -> None:
+        self._task, self._agents = task, len(task.own_players)
         self._engine = _spare_engines.pop() if _spare_engines else _start_engine()
 
     def seed(self, seed: int) -> None:
         self._seeds = np.random.default_rng(seed)
 
     def kick_off(self) -> None:
-        self._rules = scenario_config(
-            self._task.scenario, self._agents, int(self._seeds.integers(ENGINE_SEEDS))
-        )
+        self._rules = scenario_config(self._task, int(self._seeds.integers(ENGINE_SEEDS)))
         self._engine.reset(self._rules, False)
+        self._seats = Seats(self._task.own_players)
         self._await_play()
-        self._seats = Seats(self._controlled)
         self._collected = [0] * self._agents  # checkpoints, by controller
         self._waited = self.lead = 0
         self._was_open, self._last_owner = False, NOBODY
@@ -52,7 +50,6 @@ class Match:
             self._engine.perform_action(BUTTONS[name], OUR_SIDE, controller)
         self._engine.step()
         self._await_play()
-        self._seats.follow(self._controlled)
         goals = self._referee()
         if self._task.rewards == "scoring":
             return [goals] * self._agents
@@ -83,6 +80,7 @@ class Match:
             self._engine.step()
         controllers = info.left_controllers
         self._controlled = [controllers[index].controlled_player for index in range(self._agents)]
+        self._seats.follow(self._controlled)
         self._dribbler = info.ball_owned_player if info.ball_owned_team == OUR_TEAM else NOBODY
         self._info = info
 
@@ -100,8 +98,9 @@ class Match:
         self._was_open, self._waited = is_open, 0 if is_open else self._waited + 1
         if owner != NOBODY:
             self._last_owner = owner
-        before, self.lead = self.lead, info.left_goals - info.right_goals
-        return self.lead - before
+        goals: int = info.left_goals - info.right_goals - self.lead
+        self.lead += goals
+        return goals
 
     def _forced_action(self, controller: int) -> str:
         """A team that sits on a set piece is made to take it."""
@@ -112,7 +111,7 @@ class Match:
         return "right" if self._waited < TURN_ABOUT else "left"
 
     def _checkpoint_reward(self, controller: int, goals: int) -> float:
-        """Each checkpoint pays a controller once: when it dribbles that near, or else when the team scores."""
+        """A checkpoint pays each controller once: when it dribbles that near, or else at a goal."""
         before = self._collected[controller]
         if goals > 0:
             self._collected[controller] = len(CHECKPOINTS)
@@ -128,7 +127,8 @@ class Match:
 
 def _start_engine() -> Any:
     game = engine.GameEnv()
-    game.game_config.render = False
+    # Nothing is drawn, but the screen takes memory all the same.
+    game.game_config.render_resolution_x, game.game_config.render_resolution_y = 64, 36
     game.start_game()
     return game
 

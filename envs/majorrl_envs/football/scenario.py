@@ -10,15 +10,20 @@ from typing import Any
 
 import gfootball_engine as engine
 
+from majorrl_envs.football.tasks import Football
+
 PACKAGE = "_gfootball_scenarios"
 
 
-def scenario_config(scenario: str, agents: int, seed: int) -> Any:
+def scenario_config(task: Football, seed: int) -> Any:
     """The engine's settings for one episode."""
     builder = Builder(episode=seed // 2 % 2)  # in full games, its parity says who kicks off
-    _scenario_file(scenario).build_scenario(builder)
+    _scenario_file(task.scenario).build_scenario(builder)
     config = builder.config()
-    config.left_agents, config.right_agents = agents, 0
+    config.left_agents, config.right_agents = len(task.own_players), 0
+    if not task.switching:
+        for player in range(task.own_players.start):
+            config.left_team[player].controllable = False
     config.game_engine_random_seed = seed
     config.reverse_team_processing = bool(seed % 2)  # so that neither team always moves first
     return config
@@ -50,10 +55,8 @@ class Builder:
 @cache
 def _scenario_file(scenario: str) -> ModuleType:
     if PACKAGE not in sys.modules:
-        installed = find_spec("gfootball")
-        assert installed and installed.origin
-        spec = spec_from_file_location(PACKAGE, Path(installed.origin).parent / "scenarios" / "__init__.py")
-        assert spec and spec.loader
+        installed: Any = find_spec("gfootball")
+        spec: Any = spec_from_file_location(PACKAGE, Path(installed.origin).parent / "scenarios/__init__.py")
         sys.modules[PACKAGE] = module_from_spec(spec)
         spec.loader.exec_module(sys.modules[PACKAGE])
     return import_module(f"{PACKAGE}.{scenario}")

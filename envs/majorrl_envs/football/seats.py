@@ -6,15 +6,13 @@ from collections.abc import Sequence
 class Seats:
     """The engine deals players to controllers anew at each stoppage, and moves control towards the ball.
 
-    Agents follow players, not controllers: an agent has the player that it began with whenever he is
-    controlled at all, and otherwise keeps its stand-in for as long as it can.
+    Agents follow players, not controllers: an agent has its own player whenever he is controlled at all,
+    and otherwise keeps its stand-in for as long as it can.
     """
 
-    def __init__(self, controlled: Sequence[int]) -> None:
-        self.players = sorted(controlled)  # by agent
-        self._first = self.players
+    def __init__(self, own: Sequence[int]) -> None:
+        self._own = self.players = own  # by agent
         self._controlled: Sequence[int] = ()
-        self.follow(controlled)
 
     def follow(self, controlled: Sequence[int]) -> None:
         """Take note of each controller's player."""
@@ -22,7 +20,7 @@ class Seats:
             return
         free = dict(enumerate(controlled))
         taken: dict[int, int] = {}
-        for wishes in (self._first, self.players):
+        for wishes in (self._own, self.players):
             for agent, wish in enumerate(wishes):
                 if agent not in taken and wish in free.values():
                     taken[agent] = next(controller for controller in free if free[controller] == wish)

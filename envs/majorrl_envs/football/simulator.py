@@ -17,7 +17,7 @@ from majorrl_envs.spec import Spec
 class FootballSimulator:
     def __init__(self, task: Football, spec: Spec, count: int) -> None:
         self.spec, self._task = spec, task
-        self._matches = [Match(task, len(spec.agents)) for _ in range(count)]
+        self._matches = [Match(task) for _ in range(count)]
 
     def reset(self, seeds: Int[np.ndarray, "env"], options: Mapping[str, Any] | None = None) -> View:
         if options:
@@ -44,7 +44,7 @@ class FootballSimulator:
         return Transition(
             view=self._view(self._matches),
             rewards=rewards,
-            terminated=decided[:, None].repeat(rewards.shape[1], axis=1),
+            terminated=decided[:, None].repeat(len(self.spec.agents), axis=1),
             ended=ended,
             truncated=ended & ~decided,
             final=final,

@@ -1,5 +1,7 @@
 """Football's scenarios and options."""
 
+from pathlib import Path
+from shlex import quote
 from typing import ClassVar, Literal, NamedTuple
 
 from pydantic import Field
@@ -14,6 +16,7 @@ from majorrl_envs.spec import Agent, Part, Spec
 INSTALL = (
     "sudo apt-get install cmake g++ make libboost-{python,thread,system,filesystem}-dev libsdl2-dev "
     "libsdl2-{image,ttf,gfx}-dev libgl1-mesa-dev libegl1-mesa-dev && pip install wheel && "
+    f"CMAKE_TOOLCHAIN_FILE={quote(str(Path(__file__).with_name('build.cmake')))} "
     "pip install --no-deps --no-build-isolation gfootball==2.10.2"
 )
 
@@ -52,6 +55,7 @@ class Football(Benchmark):
     example: ClassVar[str] = "academy_3_vs_1_with_keeper"
 
     players: int | None = Field(default=None, ge=1)
+    switching: bool = True  # whether the engine may hand an agent another player
     rewards: Literal["scoring", "scoring,checkpoints"] = "scoring,checkpoints"
     observation: Observation = "simple115v2"
 
@@ -59,19 +63,28 @@ class Football(Benchmark):
     def light_copies(self) -> bool:
         return False
 
-    def spec(self) -> Spec:
+    @property
+    def lineup(self) -> Lineup:
         if self.scenario not in SCENARIOS:
             raise unknown("football scenario", self.scenario, SCENARIOS)
-        lineup = SCENARIOS[self.scenario]
-        players, most = self.players or lineup.attackers, lineup.ours - lineup.barred
-        if players > most:
-            raise InputError(f"env.players={players}: {self.scenario} lets you control at most {most}.")
+        return SCENARIOS[self.scenario]
+
+    @property
+    def own_players(self) -> range:
+        """Each agent's place in the line-up, which begins with the keeper and ends with the attackers."""
+        attackers, ours, _, barred = self.lineup
+        count = self.players or attackers
+        if count > ours - barred:
+            raise InputError(
+                f"env.players={count}: {self.scenario} lets you control at most {ours - barred}."
+            )
+        return range(ours - count, ours)
+
+    def spec(self) -> Spec:
+        agents = tuple(Agent(f"player_{player}", choices=(len(ACTIONS),)) for player in self.own_players)
         require("gfootball", INSTALL)
-        size = observation_size(self.observation, lineup.ours, lineup.theirs)
-        return Spec(
-            agents=tuple(Agent(f"player_{index}", choices=(len(ACTIONS),)) for index in range(players)),
-            observations={"vector": Part((size,), "float32")},
-        )
+        size = observation_size(self.observation, self.lineup.ours, self.lineup.theirs)
+        return Spec(agents, observations={"vector": Part((size,), "float32")})
 
     def build(self, count: int) -> BatchedEnv:
         spec = self.spec()  # refuses a missing engine before it is imported

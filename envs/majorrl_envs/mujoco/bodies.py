@@ -113,7 +113,7 @@ def _upright(env: Any, readings: Readings) -> Bool[np.ndarray, "env"]:
 
 
 def _inside(values: Float[np.ndarray, "*shape"], bounds: tuple[float, float]) -> Bool[np.ndarray, "*shape"]:
-    return (bounds[0] < values) & (values < bounds[1])
+    return np.asarray((bounds[0] < values) & (values < bounds[1]))
 
 
 def _squares(values: Float[np.ndarray, "env ..."]) -> Values:
@@ -128,4 +128,4 @@ def _offset(env: Any, readings: Readings, part: str, origin: str) -> Float[np.nd
 
 
 def _distance(env: Any, readings: Readings, part: str, origin: str) -> Values:
-    return np.sqrt(_squares(_offset(env, readings, part, origin)))
+    return np.asarray(np.linalg.norm(_offset(env, readings, part, origin), axis=1))

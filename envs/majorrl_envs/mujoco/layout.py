@@ -65,8 +65,10 @@ class Gather:
         self._clips = bool(np.isfinite([self._low, self._high]).any())
 
     def __call__(self, sources: Sources) -> Float[np.ndarray, "env *shape"]:
-        values = sources.take(self.columns, axis=1)
-        return values.clip(self._low, self._high, out=values) if self._clips else values
+        values: np.ndarray = sources.take(self.columns, axis=1)
+        if self._clips:
+            values.clip(self._low, self._high, out=values)
+        return values
 
 
 class Layout:

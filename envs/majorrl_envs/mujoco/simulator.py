@@ -111,4 +111,5 @@ class MujocoSimulator(Copies):
 
     def _view_of(self, readings: Rows) -> View:
         sources = self._sensors.sources(readings).astype(np.float32)
-        return self._team_view({"vector": self._layout.observations(sources)}, self._layout.state(sources))
+        observations = {"vector": self._layout.observations(sources)}
+        return self._team_view(observations, self._layout.state(sources), info={})

@@ -27,9 +27,9 @@ class Rules:
             _, example = jax.eval_shape(self._env.reset, jax.random.PRNGKey(0))
         leaves, self._tree = jax.tree.flatten_with_path(example)
         self._names = [path[-1].name for path, _ in leaves]
-        self.begin, self.advance, self.observe = map(
-            self._batched, (self._begin, self._advance, self._observe)
-        )
+        self.begin = self._batched(self._begin)
+        self.advance = self._batched(self._advance)
+        self.observe = self._batched(self._observe)
 
     def _batched(self, function: Callable[..., Any]) -> Callable[..., Rows]:
         compiled = self._jax.jit(self._jax.vmap(function), compiler_options=compiler_options())

@@ -41,7 +41,7 @@ class SmaxSimulator:
         battles = self._battles
         ended = battles["done"].copy()
         allies, enemies = np.split(battles["unit_alive"], [self._allies], axis=1)
-        won = allies.any(axis=1) & ~enemies.any(axis=1)
+        won = np.asarray(allies.any(axis=1) & ~enemies.any(axis=1))
         truncated = ended & allies.any(axis=1) & ~won
         terminated = present & (~allies | won[:, None])
         final = None

@@ -65,7 +65,7 @@ class Battle:
         # SMACv2 takes no seed for its own draws, which come from these two and from each distribution.
         random.seed(int(self.random.integers(2**32)))
         np.random.seed(int(self.random.integers(2**32)))
-        drawn = {}
+        drawn: dict[str, Any] = {}
         for distribution in self.distributions:
             _share_generator(distribution, self.random)
             drawn |= distribution.generate()

@@ -10,7 +10,7 @@ import torch
 
 
 class Isolation:
-    """Scenarios draw from the global generators of torch, NumPy and Python, so each batch has its own three."""
+    """Scenarios draw from the global generators of torch, NumPy and Python, so each batch has its own."""
 
     def __init__(self, seeds: list[int]) -> None:
         seed = int(np.random.SeedSequence(seeds).generate_state(1)[0])

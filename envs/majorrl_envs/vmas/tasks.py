@@ -37,7 +37,8 @@ class Vmas(Benchmark):
         """The scenario's file."""
         require("vmas", "pip install '.[vmas]'")
         package = find_spec("vmas")
-        assert package and package.origin
+        assert package
+        assert package.origin
         files = {file.stem: file for file in Path(package.origin).parent.glob("scenarios/**/[!_]*.py")}
         if self.scenario not in files:
             raise unknown("VMAS scenario", self.scenario, sorted(files))

@@ -49,7 +49,7 @@ def make_world(task: Vmas, source: Path, count: int) -> World:
     scenario.info = lambda agent: {}  # never read, and costly
     try:
         with patch.object(ScenarioUtils, "check_kwargs_consumed", refuse):  # which only warns
-            return World(
+            world: World = World(
                 scenario,
                 count,
                 max_steps=task.max_steps,
@@ -62,3 +62,4 @@ def make_world(task: Vmas, source: Path, count: int) -> World:
         given = " ".join(f"env.{key}={value!r:.40}" for key, value in options.items())
         reason = " ".join(str(error).split()).rstrip(".") or type(error).__name__
         raise InputError(f"vmas/{task.scenario} cannot be built with {given}: {reason:.200}.") from None
+    return world
