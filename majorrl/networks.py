@@ -43,12 +43,13 @@ def build_policy(
     """`encoder` is the user's own, if any."""
     model, agents = config.model, len(spec.agents)
     used_slots = torch.from_numpy(spec.used_slots)
+    transformer = (model.width, model.heads, model.blocks, model.attention_gain)
 
     def parts(count: int) -> Parts | CustomParts:
         return _parts(spec, config, count, device) if encoder is None else _custom(spec, config, encoder)
 
     def observer(count: int = agents) -> ObservationEncoder:
-        return ObservationEncoder(parts(count), count, model.width)
+        return ObservationEncoder(parts(count), count, model.width, model.identity)
 
     def distribution() -> ActionDistribution:
         return ActionDistribution(spec.choices, spec.continuous, model.max_deviation)
@@ -59,9 +60,7 @@ def build_policy(
 
     def critic() -> Critic:
         if config.method == "mat-dec":
-            return AttentionCritic(
-                TeamEncoder(observer(), model.width, model.heads, model.blocks), model.width
-            )
+            return AttentionCritic(TeamEncoder(observer(), *transformer), model.width)
         if spec.state_size:
             return StateCritic(spec.state_size, model.width, model.blocks)
         recurrence = Recurrence(model.width, slice(agents, agents + 1)) if model.gru else None
@@ -70,7 +69,7 @@ def build_policy(
         )
 
     if config.method == "mat":
-        return MAT(observer(), distribution(), used_slots, model.width, model.heads, model.blocks).to(device)
+        return MAT(observer(), distribution(), used_slots, *transformer).to(device)
     actors = [actor(agent, 1) for agent in range(agents)] if config.method == "happo" else [actor(0, agents)]
     return ActorCritic(actors, critic()).to(device)
 
@@ -147,7 +146,7 @@ def _images(spec: Spec) -> set[str]:
 
 def _parts(spec: Spec, config: Config, agents: int, device: torch.device) -> Parts:
     model = config.model
-    image = partial(IMAGE_ENCODERS[model.images], width=model.width, dtype=_image_dtype(config, device))
+    image = partial(IMAGE_ENCODERS[model.images], width=model.width, dtype=low_precision(config, device))
     vector = partial(VectorEncoder, agents=None if spec.observed_alike else agents)
     shapes = _shapes(spec, config).items()
     return Parts({name: image(shape) if name in _images(spec) else vector(shape) for name, shape in shapes})
@@ -163,7 +162,7 @@ def _custom(spec: Spec, config: Config, encoder: Factory) -> CustomParts:
         raise InputError(f"The encoder {encoder.name} {error}.") from None
 
 
-def _image_dtype(config: Config, device: torch.device) -> torch.dtype:
+def low_precision(config: Config, device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

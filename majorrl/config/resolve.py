@@ -28,9 +28,8 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
     outside = is_outside(chosen.task)
     family = "outside" if outside else chosen.task.partition("/")[0]
     preset = dict(read_settings(PRESETS / f"{chosen.preset}.yaml").get(family, {}))
-    for_method = preset.pop("methods", {}).get(chosen.method, {})
-    for_scenario = preset.pop("scenarios", {}).get(chosen.task.partition("/")[2], {})
-    config = validate(merge(preset, for_scenario, for_method, given))
+    preset = merge(preset, preset.pop("scenarios", {}).get(chosen.task.partition("/")[2], {}))
+    config = validate(merge(preset, preset.pop("methods", {}).get(chosen.method, {}), given))
     if outside:
         return config.model_copy(
             update={"env": {key: storable(f"env.{key}", x) for key, x in config.env.items()}}

@@ -31,6 +31,8 @@ class ModelConfig(Section):
         1, ge=1, le=16, description="Blocks in MAT's encoder and decoder; layers in an MLP, less one"
     )
     heads: int = Field(1, ge=1, description="Attention heads")
+    attention_gain: float = Field(0.01, gt=0, description="Scale of attention's initial weights")
+    identity: float = Field(1.0, ge=0, description="Height of the one-hot that tells each agent who it is")
     images: Literal["cnn", "thumbnail"] = Field("cnn", description="The encoder of images")
     max_deviation: float = Field(0.5, gt=0, description="Bound on the noise of continuous actions")
     gru: bool = Field(False, description="Whether MAPPO, HAPPO and PPO remember, through a GRU")
@@ -102,7 +104,10 @@ class Config(Section):
     )
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where the learner computes")
     precision: Literal["auto", "float32"] = Field(
-        "auto", description="auto encodes images in bfloat16 where the hardware has it"
+        "auto", description="auto uses bfloat16 for images and compiled updates, if the hardware has it"
+    )
+    compile_after: int | None = Field(
+        None, ge=0, description="Steps after which updates run as compiled code; null for never"
     )
     tracking: bool = Field(True, description="Whether metrics go to MLflow too")
     checkpoint_seconds: float = Field(

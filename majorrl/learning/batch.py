@@ -54,15 +54,17 @@ class Batch:
         return latents.index_select(0, places)
 
     def scene(self, rows: Rows) -> Scene:
-        index, memory = self.index(rows), Memory(self.memory[:0])
+        memory = Memory(self.memory[:0])
         if self.memory.numel():
             order, counts = self.chunks.sequences(rows)
             memory = Sequences(self.memory[self.index(rows[order[: counts[0]]])], self.index(order), counts)
-        views = (
-            part.index_select(0, index) for part in (self.present, self.acting, self.action_mask, self.state)
-        )
-        present, acting, mask, state = views
-        return Scene(cache(partial(self.encode, rows=rows)), present, acting, mask, state, memory)
+        return Scene(cache(partial(self.encode, rows=rows)), *self.surroundings(self.index(rows)), memory)
+
+    def surroundings(self, index: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """What a scene holds besides observations and memory."""
+        parts = (self.present, self.acting, self.action_mask, self.state)
+        present, acting, mask, state = (part.index_select(0, index) for part in parts)
+        return present, acting, mask, state
 
     def used(self, actor: Actor) -> Bool[Tensor, "step agent slot"]:
         """The slots that were decided."""

@@ -1,15 +1,18 @@
 """Gradients computed in parts, on several cores."""
 
 import math
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from majorrl.config.schema import MAPPO_LIKE
 from majorrl.learning.chunks import Rows
-from majorrl.learning.objective import Objective
+from majorrl.learning.compiled import CompiledPPO
+from majorrl.learning.objective import Objective, Result, differentiate
 
 # A step's work is the width of all its tokens, plus one for each so many values in its observations.
 VALUES_A_UNIT = 24
@@ -26,34 +29,41 @@ class GradientPool:
 
     def __init__(self, device: torch.device, threads: int) -> None:
         self.part_units = PART_UNITS[device.type]
-        threads = threads if device.type == "cpu" else 1
-        self.threads = ThreadPoolExecutor(threads, "gradients", torch.set_num_threads, (1,))
+        self.count = threads if device.type == "cpu" else 1
+        self.threads = ThreadPoolExecutor(self.count, "gradients", torch.set_num_threads, (1,))
 
     def gradients(
-        self, objective: Objective, parameters: Mapping[str, nn.Parameter]
+        self,
+        objective: Objective,
+        parameters: Mapping[str, nn.Parameter],
+        compiled: CompiledPPO | None = None,
     ) -> tuple[dict[str, Tensor], dict[str, float]]:
         """The gradient of each parameter that the loss reaches, and the metrics."""
 
-        def differentiate(rows: Rows) -> tuple[dict[str, Tensor], dict[str, float]]:
-            loss, terms = objective.part(rows)
-            found = torch.autograd.grad(loss, list(parameters.values()), allow_unused=True)
-            reached = {name: part for name, part in zip(parameters, found, strict=True) if part is not None}
-            return reached, {name: term.item() for name, term in terms.items()}
+        def eager(whole: Objective) -> list[Callable[[], Result]]:
+            parts = self.split(whole)
+            return [
+                partial(lambda rows: differentiate(*whole.part(rows), parameters), rows) for rows in parts
+            ]
 
+        if compiled is None:
+            jobs = eager(objective)
+        else:
+            jobs = compiled.jobs(objective.ppo_alone())
+            jobs += eager(objective.auxiliaries_alone()) if objective.auxiliaries else []
         gradients: dict[str, Tensor] = {}
         metrics: dict[str, float] = {}
-        parts = self._split(objective)
-        for reached, terms in (self.threads.map if len(parts) > 1 else map)(differentiate, parts):
+        for reached, terms in (self.threads.map if len(jobs) > 1 else map)(operator.call, jobs):
             for name, part in reached.items():
                 gradients[name] = gradients[name] + part if name in gradients else part
             for name, term in terms.items():
-                metrics[name] = metrics.get(name, 0.0) + term
+                metrics[name] = metrics.get(name, 0.0) + term.item()
         return gradients, metrics
 
     def close(self) -> None:
         self.threads.shutdown(cancel_futures=True)
 
-    def _split(self, objective: Objective) -> list[Rows]:
+    def split(self, objective: Objective) -> list[Rows]:
         rows, batch, config = objective.rows, objective.batch, objective.config
         width = config.model.width * (MLP_SHARE if config.method in MAPPO_LIKE else 1)
         values = sum(part[0].numel() for part in batch.observations.values())

@@ -1,5 +1,6 @@
 """The on-policy learner: epochs of PPO updates on each trajectory."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -10,6 +11,7 @@ from majorrl.errors import InputError, RunError
 from majorrl.learning.auxiliary import AuxiliaryLoss
 from majorrl.learning.batch import Batch
 from majorrl.learning.chunks import Chunks, Rows
+from majorrl.learning.compiled import CompiledPPO, can_compile
 from majorrl.learning.gradients import GradientPool, clip_norm
 from majorrl.learning.happo import sweep
 from majorrl.learning.major import Major
@@ -27,6 +29,8 @@ from majorrl.snapshot import State
 from majorrl_policies.actor_critic import ActorCritic
 from majorrl_policies.base import TeamPolicy
 from majorrl_policies.critics import StateCritic
+
+log = logging.getLogger("majorrl")
 
 FINAL_LR_SHARE = 0.05
 CRITIC = "policy.critic."  # begins the names of a separate critic's parameters
@@ -47,6 +51,8 @@ class Learner:
         # The user's modules may keep state or draw random numbers, so they never run side by side.
         self.pool = GradientPool(device, 1 if plan.has_own_networks else threads)
         self.rates: dict[str, float] = {}
+        self.compiles = can_compile(plan) and device.type == "cpu"
+        self.compiled: CompiledPPO | None = None
         # Such as the user's attention mask, which holds -inf on purpose.
         self.unbounded = {name for name, part in self.networks.named_buffers() if not part.isfinite().all()}
 
@@ -138,7 +144,9 @@ class Learner:
             if stage.team and len(rows := loss.choose(stage.batch, minibatch, update, random))
         }
         objective = Objective(stage, config, minibatch, auxiliaries)
-        gradients, metrics = self.pool.gradients(objective, self.optimizer.parameters)
+        gradients, metrics = self.pool.gradients(
+            objective, self.optimizer.parameters, self._compiled(objective, update)
+        )
         critic = {name: gradients.pop(name) for name in list(gradients) if name.startswith(CRITIC)}
         for group, own in (("policy", gradients), ("critic", critic)):
             if own:
@@ -148,6 +156,27 @@ class Learner:
         for loss, _ in auxiliaries.values():
             loss.after_update(self.policy)
         return metrics
+
+    def _compiled(self, objective: Objective, update: int) -> CompiledPPO | None:
+        """It takes over at an update that the config fixes, so that runs repeat."""
+        config = self.config
+        steps = update // (config.epochs * config.minibatches) * config.batch
+        if not self.compiles or config.compile_after is None or steps < config.compile_after:
+            return None
+        # Auxiliary losses then need a pass of their own, which must not cost more than is saved.
+        if 2 * sum(len(rows) for _, rows in objective.auxiliaries.values()) > len(objective.minibatch):
+            return None
+        if self.compiled is None:
+            largest = Objective(
+                objective.stage, config, np.arange(-(-config.batch // config.minibatches)), {}
+            )
+            size = max(map(len, self.pool.split(largest)))
+            try:
+                self.compiled = CompiledPPO(largest, self.optimizer.parameters, size, self.pool.count)
+            except (RuntimeError, OSError) as error:  # usually for want of a C++ compiler
+                log.warning("Going on without compiling: %s", str(error).strip().partition("\n")[0])
+                self.compiles = False
+        return self.compiled
 
 
 def build_losses(plan: Plan, policy: TeamPolicy) -> dict[str, AuxiliaryLoss]:

@@ -1,11 +1,13 @@
 """The loss of one update (MAJOR, Eq. 8), in parts that add up."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from jaxtyping import Bool, Int
+from torch import Tensor, nn
 
 from majorrl.config.schema import Config
 from majorrl.errors import RunError
@@ -16,6 +18,23 @@ from majorrl.learning.chunks import Rows
 from majorrl_policies.base import Actor, Scene, TeamPolicy
 
 Terms = dict[str, Tensor]
+Result = tuple[
+    dict[str, Tensor], Terms
+]  # the gradient of each parameter that a loss reaches, and its metrics
+
+PRESENT, ACTING, SLOTS = range(3)
+
+
+class Sample(NamedTuple):
+    """What PPO reads of some steps besides their scene, as in `Batch`."""
+
+    actions: Tensor
+    log_probs: Tensor
+    advantages: Tensor
+    values: Tensor
+    targets: Tensor
+    counted: Bool[Tensor, "row 1"]  # the others are there for an auxiliary loss, or as padding
+    counts: Int[Tensor, "3"]  # of PRESENT agents, ACTING agents and their SLOTS, in the whole minibatch
 
 
 @dataclass(frozen=True)
@@ -47,55 +66,77 @@ class Objective:
         kin = batch.first_seen[rows] if batch.chunks.length == 1 else batch.chunks.of(rows)
         self.rows: Rows = rows[np.argsort(kin, kind="stable")]
         index = batch.index(minibatch)
-        self.present = batch.present[index].sum().clamp(min=1)
-        self.acting = batch.acting[index].sum().clamp(min=1)
-        if stage.actor:
-            self.slots = (batch.acting[index][..., None] & stage.actor.used_slots).sum().clamp(min=1)
+        acting = batch.acting[index]
+        slots = acting[..., None] & stage.actor.used_slots if stage.actor else acting
+        self.counts = torch.stack([batch.present[index].sum(), acting.sum(), slots.sum()]).clamp(min=1)
 
     def part(self, rows: Rows) -> tuple[Tensor, Terms]:
         """These rows' share of the loss, and of each metric."""
-        batch, config, actor, team = self.batch, self.config, self.stage.actor, self.stage.team
-        scene, index = batch.scene(rows), batch.index(rows)
-        sampled = batch.index(np.isin(rows, self.minibatch))[:, None]
-        terms: Terms = {}
-        loss = torch.zeros((), device=index.device)
-        if reader := team if self.auxiliaries else actor:
-            decoded = reader.decode(reader.recall(scene), scene.acting, batch.actions[index])
-        if actor:
-            terms |= self._policy_terms(actor, scene, decoded, index, sampled)
-            loss = terms["loss/policy"] - config.entropy * terms["policy/entropy"]
-        if team:
-            targets = team.value_scale(batch.targets[index])[:, None]
-            clip = config.clip if config.clip_values else None
-            errors = ppo.value_loss(team.scaled_values(scene), batch.values[index], targets, clip)
-            terms["loss/value"] = (errors * (scene.present & sampled)).sum() / self.present
-            loss = loss + config.value_weight * terms["loss/value"]
-            for name, (auxiliary, chosen) in self.auxiliaries.items():
-                places = np.flatnonzero(np.isin(rows, chosen))
-                if len(places):
-                    own = (
-                        x.index_select(0, batch.index(places)) for x in (scene.encode(team.encoder), decoded)
-                    )
-                    losses = auxiliary(team, batch, Features(rows[places], *own))
-                    terms[f"loss/{name}"] = _each_step(losses, len(places), name).sum() / len(chosen)
-                    loss = loss + auxiliary.weight * terms[f"loss/{name}"]
+        batch, team = self.batch, self.stage.team
+        scene = batch.scene(rows)
+        loss, terms, decoded = self.ppo(scene, self.sample(batch.index(rows), np.isin(rows, self.minibatch)))
+        for name, (auxiliary, chosen) in self.auxiliaries.items():
+            places = np.flatnonzero(np.isin(rows, chosen))
+            if team and len(places):
+                own = (x.index_select(0, batch.index(places)) for x in (scene.encode(team.encoder), decoded))
+                losses = auxiliary(team, batch, Features(rows[places], *own))
+                terms[f"loss/{name}"] = _each_step(losses, len(places), name).sum() / len(chosen)
+                loss = loss + auxiliary.weight * terms[f"loss/{name}"]
         return loss, terms
 
-    def _policy_terms(
-        self, actor: Actor, scene: Scene, decoded: Tensor, index: Tensor, sampled: Tensor
-    ) -> Terms:
-        batch, clip = self.batch, self.config.clip
-        slots = (scene.acting & sampled)[..., None] & actor.used_slots
-        log_probs, entropies = actor.score(decoded, scene.mask, batch.actions[index])
-        by_slot = torch.where(slots, log_probs - batch.log_probs[index], 0.0)
+    def ppo_alone(self) -> "Objective":
+        return Objective(self.stage, self.config, self.minibatch, {}) if self.auxiliaries else self
+
+    def auxiliaries_alone(self) -> "Objective":
+        return Objective(replace(self.stage, actor=None), self.config, self.minibatch[:0], self.auxiliaries)
+
+    def sample(self, index: Tensor, counted: Bool[np.ndarray, "row"]) -> Sample:
+        batch = self.batch
+        columns = (batch.actions, batch.log_probs, batch.advantages, batch.values, batch.targets)
+        actions, log_probs, advantages, values, targets = (x.index_select(0, index) for x in columns)
+        return Sample(
+            actions, log_probs, advantages, values, targets, batch.index(counted)[:, None], self.counts
+        )
+
+    def ppo(self, scene: Scene, sample: Sample) -> tuple[Tensor, Terms, Tensor]:
+        """PPO's loss, its metrics and what the action head read. Compiled, it can read no arrays."""
+        config, actor, team = self.config, self.stage.actor, self.stage.team
+        terms: Terms = {}
+        loss = decoded = sample.targets.new_zeros(())
+        if reader := team if self.auxiliaries else actor:
+            decoded = reader.decode(reader.recall(scene), scene.acting, sample.actions)
+        if actor:
+            terms |= self._policy_terms(actor, scene, decoded, sample)
+            loss = terms["loss/policy"] - config.entropy * terms["policy/entropy"]
+        if team:
+            targets, clip = (
+                team.value_scale(sample.targets)[:, None],
+                config.clip if config.clip_values else None,
+            )
+            errors = ppo.value_loss(team.scaled_values(scene), sample.values, targets, clip)
+            terms["loss/value"] = (errors * (scene.present & sample.counted)).sum() / sample.counts[PRESENT]
+            loss = loss + config.value_weight * terms["loss/value"]
+        return loss, terms, decoded
+
+    def _policy_terms(self, actor: Actor, scene: Scene, decoded: Tensor, sample: Sample) -> Terms:
+        clip, acting, decided = self.config.clip, sample.counts[ACTING], sample.counts[SLOTS]
+        slots = (scene.acting & sample.counted)[..., None] & actor.used_slots
+        log_probs, entropies = actor.score(decoded, scene.mask, sample.actions)
+        by_slot = torch.where(slots, log_probs - sample.log_probs, 0.0)
         log_ratios, counted = ppo.clipped_together(by_slot, slots, self.config)
-        surrogates = ppo.policy_loss(log_ratios, batch.advantages[index], clip)
+        surrogates = ppo.policy_loss(log_ratios, sample.advantages, clip)
         return {
-            "loss/policy": (surrogates * counted).sum() / self.acting,
-            "policy/entropy": (entropies * slots).sum() / self.acting,
-            "policy/kl": ppo.divergence(by_slot.detach()).sum() / self.slots,
-            "policy/clipped": ((log_ratios.detach().expm1().abs() > clip) & slots).sum() / self.slots,
+            "loss/policy": (surrogates * counted).sum() / acting,
+            "policy/entropy": (entropies * slots).sum() / acting,
+            "policy/kl": ppo.divergence(by_slot.detach()).sum() / decided,
+            "policy/clipped": ((log_ratios.detach().expm1().abs() > clip) & slots).sum() / decided,
         }
+
+
+def differentiate(loss: Tensor, terms: Terms, parameters: Mapping[str, nn.Parameter]) -> Result:
+    found = torch.autograd.grad(loss, list(parameters.values()), allow_unused=True)
+    reached = {name: part for name, part in zip(parameters, found, strict=True) if part is not None}
+    return reached, {name: term.detach() for name, term in terms.items()}
 
 
 def _each_step(losses: object, steps: int, name: str) -> Tensor:

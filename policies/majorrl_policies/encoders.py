@@ -107,11 +107,11 @@ class ObservationEncoder(nn.Module):
 
     identity: Tensor
 
-    def __init__(self, parts: Parts | CustomParts, agents: int, width: int) -> None:
+    def __init__(self, parts: Parts | CustomParts, agents: int, width: int, identity: float = 1.0) -> None:
         super().__init__()
         self.parts = parts
         # Two columns at least: the input norm removes a mean and a scale, which two constants preserve.
-        self.register_buffer("identity", torch.eye(agents, max(agents, 2)), persistent=False)
+        self.register_buffer("identity", identity * torch.eye(agents, max(agents, 2)), persistent=False)
         features = parts.size + self.identity.shape[1]
         self.embed = nn.Sequential(nn.LayerNorm(features), *embedding(features, width))
 

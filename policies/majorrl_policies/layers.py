@@ -6,14 +6,28 @@ from dataclasses import dataclass
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
+from torch.fx._symbolic_trace import is_fx_symbolic_tracing
 
-BEFORE_ACTIVATION = math.sqrt(2)
+BEFORE_ACTIVATION, NEAR_ZERO = math.sqrt(2), 0.01  # gains of initial weights
+MOST_FUSED_TOKENS = 10
 
 Tokens = Float[Tensor, "batch token width"]
 
 
-def linear(inputs: int, outputs: int, gain: float = 0.01) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
+class ExactLinear(nn.Linear):
+    """Stays in float32 under autocast: a rounded mean or logit would show as noise in PPO's ratios."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled(input.device.type):
+            return super().forward(input)
+        with torch.autocast(input.device.type, enabled=False):
+            return super().forward(input.float())
+
+
+def linear(
+    inputs: int, outputs: int, gain: float = NEAR_ZERO, kind: type[nn.Linear] = nn.Linear
+) -> nn.Linear:
+    layer = kind(inputs, outputs)
     nn.init.orthogonal_(layer.weight, gain)
     nn.init.zeros_(layer.bias)
     return layer
@@ -28,7 +42,7 @@ def dense(inputs: int, width: int, layers: int) -> nn.Sequential:
 
 
 def head(width: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(*embedding(width, width), linear(width, outputs))
+    return nn.Sequential(*embedding(width, width), linear(width, outputs, kind=ExactLinear))
 
 
 def feed_forward(width: int) -> nn.Sequential:
@@ -44,6 +58,13 @@ def attention_bias(
     return torch.where(allowed.tril() if causal else allowed, 0.0, -math.inf)
 
 
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right`. The compiler fuses tiny products with their neighbours, if they are written as sums."""
+    if is_fx_symbolic_tracing() and left.shape[-2] <= MOST_FUSED_TOKENS:
+        return (left.float()[..., None] * right.float()[..., None, :, :]).sum(-2)
+    return left @ right
+
+
 @dataclass
 class Cache:
     """The keys and values of the tokens decoded so far."""
@@ -56,12 +77,12 @@ class Cache:
 
 
 class Attention(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, gain: float = NEAR_ZERO) -> None:
         super().__init__()
         self.heads = heads
-        self.query = linear(width, width)
-        self.key_value = linear(width, 2 * width)
-        self.output = linear(width, width)
+        self.query = linear(width, width, gain)
+        self.key_value = linear(width, 2 * width, gain)
+        self.output = linear(width, width, gain)
 
     def forward(
         self,
@@ -78,6 +99,7 @@ class Attention(nn.Module):
             for part in (self.query(tokens), *pairs.chunk(2, dim=2))
         )
         # For sequences as short as a team, this is faster than torch's fused attention.
-        mixed = torch.add(bias, query @ key.mT, alpha=query.shape[3] ** -0.5).softmax(3) @ value
+        weights = torch.add(bias, product(query, key.mT), alpha=query.shape[3] ** -0.5).softmax(3)
+        mixed = product(weights, value)
         output: Tensor = self.output(mixed.transpose(1, 2).flatten(2))
         return output

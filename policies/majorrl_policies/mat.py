@@ -11,14 +11,23 @@ from torch import Tensor, nn
 from majorrl_policies.actions import ActionDistribution, Actions, Mask, Parameters
 from majorrl_policies.base import Decision, Scene, States, TeamPolicy, Values
 from majorrl_policies.encoders import Flags, ObservationEncoder, Observations
-from majorrl_policies.layers import Attention, Cache, Tokens, attention_bias, embedding, feed_forward, head
+from majorrl_policies.layers import (
+    NEAR_ZERO,
+    Attention,
+    Cache,
+    Tokens,
+    attention_bias,
+    embedding,
+    feed_forward,
+    head,
+)
 from majorrl_policies.moments import RunningMoments
 
 
 class EncoderBlock(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, gain: float) -> None:
         super().__init__()
-        self.attention = Attention(width, heads)
+        self.attention = Attention(width, heads, gain)
         self.feed_forward = feed_forward(width)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2))
 
@@ -30,10 +39,10 @@ class EncoderBlock(nn.Module):
 
 
 class DecoderBlock(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, gain: float) -> None:
         super().__init__()
-        self.attention = Attention(width, heads)
-        self.cross_attention = Attention(width, heads)
+        self.attention = Attention(width, heads, gain)
+        self.cross_attention = Attention(width, heads, gain)
         self.feed_forward = feed_forward(width)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3))
 
@@ -50,10 +59,12 @@ class DecoderBlock(nn.Module):
 class TeamEncoder(nn.Module):
     """Each agent's observation, in the light of those of all who are present."""
 
-    def __init__(self, observer: ObservationEncoder, width: int, heads: int, blocks: int) -> None:
+    def __init__(
+        self, observer: ObservationEncoder, width: int, heads: int, blocks: int, gain: float
+    ) -> None:
         super().__init__()
         self.observer = observer
-        self.blocks = nn.ModuleList(EncoderBlock(width, heads) for _ in range(blocks))
+        self.blocks = nn.ModuleList(EncoderBlock(width, heads, gain) for _ in range(blocks))
 
     def forward(self, observations: Observations, present: Flags) -> Tokens:
         tokens: Tensor = self.observer(observations, present)
@@ -74,13 +85,14 @@ class MAT(TeamPolicy):
         width: int,
         heads: int,
         blocks: int,
+        gain: float = NEAR_ZERO,
     ) -> None:
         super().__init__()
-        self.encoder = TeamEncoder(observer, width, heads, blocks)
+        self.encoder = TeamEncoder(observer, width, heads, blocks, gain)
         self.value_head = head(width, 1)
         self.value_scale = RunningMoments()
         self.embed_action = embedding(1 + distribution.size, width)  # the first input marks the start token
-        self.decoder = nn.ModuleList(DecoderBlock(width, heads) for _ in range(blocks))
+        self.decoder = nn.ModuleList(DecoderBlock(width, heads, gain) for _ in range(blocks))
         self.action_head = head(width, distribution.size)
         self.distribution = distribution
         self.register_buffer("used_slots", used_slots, persistent=False)

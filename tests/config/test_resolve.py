@@ -7,6 +7,7 @@ from majorrl.config.schema import Config
 from majorrl.config.text import parse_words, read_settings, to_yaml
 from majorrl.errors import InputError
 from majorrl_envs.errors import keys
+from majorrl_envs.registry import FAMILIES, benchmark
 
 FLOCK = {"task": "drones/flock"}
 
@@ -143,3 +144,43 @@ def test_only_steps_workers_device_and_tracking_may_change():
 def test_the_manual_lists_every_key():
     page = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
     assert [key for key in keys(Config) if f"| `{key}` |" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("task", "algo", "expected"),
+    [
+        ("smac/27m_vs_30m", "mat+major", (3200, 5, 1, 0.2, 5e-4, 0.99, 10, False, 0.01)),
+        ("smac/MMM2", "mat", (3200, 5, 1, 0.05, 5e-4, 0.99, 10, False, 0.01)),
+        ("smac/6h_vs_8z", "mat", (3200, 15, 1, 0.05, 5e-4, 0.99, 10, False, 0.01)),
+        ("smac/MMM2", "happo+major", (3200, 5, 1, 0.2, 5e-4, 0.95, 10, True, 0.01)),
+        ("smac/6h_vs_8z", "mappo", (3200, 5, 1, 0.2, 5e-4, 0.99, 10, False, 0.01)),
+        ("smacv2/zerg_5_vs_5", "mat", (3200, 10, 1, 0.05, 5e-4, 0.99, 10, False, 0.01)),
+        ("mujoco/Ant-4x2", "mat", (4000, 10, 40, 0.05, 5e-5, 0.99, 0.5, False, 0.05)),
+        ("mujoco/Ant-4x2", "happo", (4000, 5, 40, 0.2, 5e-6, 0.99, 0.5, False, 0.05)),
+        ("football/academy_corner", "mat", (4000, 10, 1, 0.05, 5e-4, 0.99, 0.5, False, 0.01)),
+        ("football/academy_corner", "mappo", (4000, 5, 1, 0.2, 5e-4, 0.99, 0.5, False, 0.01)),
+    ],
+)
+def test_the_paper_preset_has_the_papers_tables(task, algo, expected):
+    c = resolve({"task": task, "algo": algo, "preset": "paper"})
+    found = (
+        c.batch,
+        c.epochs,
+        c.minibatches,
+        c.clip,
+        c.lr,
+        c.gamma,
+        c.max_grad_norm,
+        c.model.gru,
+        c.major.tau,
+    )
+    assert found == expected
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_has_both_presets_and_neither_changes_the_task(family):
+    task = f"{family}/{benchmark(family).example}"
+    fast, paper = (resolve({"task": task, "preset": preset}) for preset in ("fast", "paper"))
+    assert fast.env == paper.env
+    assert fast.lr_decay_steps == fast.steps
+    assert paper.steps == 10_000_000

@@ -229,10 +229,20 @@ def test_no_game_outlives_a_killed_worker(folder, tmp_path):
 
 
 @needs_packages
-def test_trains_through_a_time_out_and_a_crash(folder, tmp_path):
-    server.arrange(folder, "crash", "action", 70)
-    sizes = {"envs": 1, "horizon": 40, "steps": 80, "epochs": 1, "minibatches": 1, "eval_episodes": 0}
-    run = majorrl.train("smac/3m", out=tmp_path / "run", workers=0, tracking=False, quiet=True, **sizes)
-    assert [(row["return"], row.get("win_rate")) for row in rows(run.path)] == [(None, None), (0, 0)]
+@pytest.mark.parametrize(
+    ("task", "limit", "algo"),
+    [
+        ("smac/MMM2", 180, "mat+major"),
+        ("smac/6h_vs_8z", 150, "mappo"),
+        ("smac/27m_vs_30m", 180, "mat"),
+        ("smacv2/protoss_5_vs_5", 200, "happo"),
+    ],
+)
+def test_trains_through_a_time_out_and_a_crash(folder, tmp_path, task, limit, algo):
+    server.arrange(folder, "crash", "action", limit + 10)
+    sizes = {"envs": 1, "horizon": 110, "steps": 220, "epochs": 1, "minibatches": 1, "eval_episodes": 0}
+    run = majorrl.train(task, algo=algo, out=tmp_path / "run", workers=0, tracking=False, quiet=True, **sizes)
+    found = [(row["episodes"], row["return"], row.get("win_rate")) for row in rows(run.path)]
+    assert found == [(0, None, None), (1, 0, 0)]  # the crashed episode is not scored
     assert len(server.launches(folder)) == 2
     wait_until(lambda: not running(folder), 10)

@@ -40,3 +40,30 @@ outside: # gym/ID and the user's own tasks
     batch: 64
     hidden: 128
     centre: true
+mujoco:
+  steps: 2_000_000
+  envs: 64
+  lag: 1
+  minibatches: 16
+  lr: 1e-3
+  lr_decay_steps: 2_000_000
+  gae_lambda: 0.9
+  clip_values: false
+  entropy: 0.003
+  value_weight: 3
+  kl_target: 0.03
+  compile_after: 8_000
+  eval_episodes: 32
+  validation:
+    episodes: 16
+    every: 1_000_000
+  model:
+    width: 32
+    heads: 2
+    attention_gain: 1.0
+    identity: 3.0
+  major:
+    weight: 0.3
+    batch: 64
+    hidden: 128
+    centre: true

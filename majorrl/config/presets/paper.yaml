@@ -1,5 +1,6 @@
-# The MAJOR paper's Tables 1, 5 and 6. Each family of tasks lists what differs from the schema's defaults.
-drones: &tables
+# The MAJOR paper's Tables 1-8. Each family of tasks lists what differs from the schema's defaults.
+# Under a family, `scenarios` come first and `methods` override them.
+drones: &tables # 5 and 6
   steps: 10_000_000
   envs: 40
   horizon: 100
@@ -17,3 +18,51 @@ drones: &tables
     happo: *decentralised
     ppo: *decentralised
 outside: *tables
+vmas: *tables
+mujoco:
+  <<: *tables
+  compile_after: 12_000
+smac: &battles # 2, 3 and 4. Maps that they leave out get the epochs and clip of Appendix G's text
+  steps: 10_000_000
+  horizon: 100
+  epochs: 10
+  minibatches: 1
+  clip: 0.05
+  entropy: 0.01
+  max_grad_norm: 10
+  kl_limit: null
+  eval_episodes: 32
+  major:
+    tau: 0.01
+  scenarios:
+    27m_vs_30m:
+      epochs: 5
+      clip: 0.2
+      methods: &recurrent
+        mappo: {model: {gru: true}}
+        happo: {model: {gru: true}}
+    MMM2:
+      epochs: 5
+      methods: *recurrent
+    6h_vs_8z:
+      epochs: 15
+  methods:
+    mappo: &loose {epochs: 5, clip: 0.2}
+    happo: {<<: *loose, gamma: 0.95}
+smacv2: *battles
+smax: *battles
+football: # 7 and 8
+  steps: 10_000_000
+  envs: 20
+  horizon: 200
+  epochs: 10
+  minibatches: 1
+  clip: 0.05
+  entropy: 0.01
+  kl_limit: null
+  major:
+    tau: 0.01
+  methods:
+    mappo: *loose
+    happo: *loose
+    ppo: *loose
