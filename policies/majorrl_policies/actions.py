@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 import torch
-import torch.nn.functional as F
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
@@ -58,7 +57,8 @@ class ActionDistribution(nn.Module):
 
     def features(self, actions: Actions) -> Parameters:
         """An action as a network's input: each choice one-hot, and each value as it was executed."""
-        picks = [F.one_hot(actions[..., slot].long(), size) for slot, size in enumerate(self.choices)]
+        options = (torch.arange(size, device=actions.device) for size in self.choices)
+        picks = [actions[..., slot, None] == each for slot, each in enumerate(options)]
         return torch.cat([*picks, actions[..., len(self.choices) :].clamp(-1, 1)], dim=2)
 
     def _logits(self, parameters: Parameters, mask: Mask) -> Iterator[Tensor]:

@@ -67,3 +67,29 @@ mujoco:
     batch: 64
     hidden: 128
     centre: true
+smax: &battles
+  steps: 10_000_000
+  envs: 128
+  horizon: 32
+  lag: 1
+  epochs: 2
+  lr: 3e-3
+  lr_decay_steps: 10_000_000
+  gae_lambda: 0.9
+  clip_values: false
+  entropy: 0.02
+  kl_target: 0.02
+  compile_after: 8_000
+  eval_episodes: 1000
+  validation:
+    episodes: 200
+    every: 500_000
+  model:
+    width: 32
+    attention_gain: 1.0
+    identity: 3.0
+  major:
+    weight: 0.3
+    batch: 64
+    hidden: 128
+    centre: true
