@@ -10,7 +10,7 @@ demo: $(INSTALLED)
 	$(BIN)/majorrl train drones/flock env.start=random
 
 test: $(SIMULATORS)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

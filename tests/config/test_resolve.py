@@ -56,7 +56,8 @@ def test_a_preset_holds_only_differences_and_never_changes_the_task(path):
         shared = flatten({key: value for key, value in family.items() if key not in ("methods", "scenarios")})
         assert all(defaults[key] != value for key, value in shared.items())
         for own in family.get("scenarios", {}).values():
-            assert all((defaults | shared)[key] != value for key, value in flatten(own).items())
+            own = flatten({key: value for key, value in own.items() if key != "methods"})
+            assert all((defaults | shared)[key] != value for key, value in own.items())
         assert all(flatten(own).keys() <= defaults.keys() for own in family.get("methods", {}).values())
 
 

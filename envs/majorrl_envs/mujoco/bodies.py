@@ -113,7 +113,8 @@ def _upright(env: Any, readings: Readings) -> Bool[np.ndarray, "env"]:
 
 
 def _inside(values: Float[np.ndarray, "*shape"], bounds: tuple[float, float]) -> Bool[np.ndarray, "*shape"]:
-    return np.asarray((bounds[0] < values) & (values < bounds[1]))
+    inside: np.ndarray = (bounds[0] < values) & (values < bounds[1])
+    return inside
 
 
 def _squares(values: Float[np.ndarray, "env ..."]) -> Values:

@@ -19,7 +19,7 @@ drones:
     width: 32
     images: thumbnail
     max_deviation: 0.8
-  major:
+  major: &light_major
     weight: 0.3
     batch: 64
     hidden: 128
@@ -35,11 +35,7 @@ outside: # gym/ID and the user's own tasks
   entropy: 0.002
   kl_limit: 0.05
   kl_target: 0.01
-  major:
-    weight: 0.3
-    batch: 64
-    hidden: 128
-    centre: true
+  major: *light_major
 mujoco:
   steps: 2_000_000
   envs: 64
@@ -57,39 +53,72 @@ mujoco:
   validation:
     episodes: 16
     every: 1_000_000
-  model:
+  model: &sociable
     width: 32
     heads: 2
     attention_gain: 1.0
     identity: 3.0
-  major:
-    weight: 0.3
-    batch: 64
-    hidden: 128
-    centre: true
-smax: &battles
-  steps: 10_000_000
-  envs: 128
+  major: *light_major
+smax:
+  <<: &battles
+    lag: 1
+    epochs: 2
+    lr: 4e-3
+    gae_lambda: 0.8
+    clip_values: false
+    entropy: 0.02
+    kl_target: 0.02
+    compile_after: 8_000
+    model: *sociable
+    major: *light_major
+  steps: 4_000_000
+  lr_decay_steps: 4_000_000
+  envs: 256
   horizon: 32
-  lag: 1
-  epochs: 2
-  lr: 3e-3
-  lr_decay_steps: 10_000_000
-  gae_lambda: 0.9
-  clip_values: false
-  entropy: 0.02
-  kl_target: 0.02
-  compile_after: 8_000
+  minibatches: 16
   eval_episodes: 1000
   validation:
     episodes: 200
     every: 500_000
-  model:
-    width: 32
-    attention_gain: 1.0
-    identity: 3.0
-  major:
-    weight: 0.3
-    batch: 64
-    hidden: 128
-    centre: true
+  scenarios:
+    25m: &crowded {envs: 48, minibatches: 8, eval_episodes: 100, validation: {episodes: 32}}
+    27m_vs_30m: *crowded
+    smacv2_20_units: *crowded
+smac: &starcraft
+  <<: *battles
+  steps: 4_000_000
+  lr_decay_steps: 4_000_000
+  envs: 8 # each is a game
+  horizon: 512
+  eval_episodes: 32
+  validation:
+    episodes: 0 # it would start as many games again
+smacv2: *starcraft
+football:
+  steps: 2_000_000
+  envs: 8
+  horizon: 128
+  epochs: 4
+  minibatches: 4
+  lr: 2e-3
+  lr_decay_steps: 2_000_000
+  clip_values: false
+  entropy: 0.01
+  kl_target: 0.02
+  validation:
+    every: 200_000
+  model: *sociable
+  major: *light_major
+vmas:
+  steps: 3_000_000
+  envs: 256
+  horizon: 25
+  lag: 1
+  epochs: 2
+  lr: 2e-3
+  lr_decay_steps: 3_000_000
+  gae_lambda: 0.9
+  clip_values: false
+  kl_target: 0.02
+  model: *sociable
+  major: *light_major
