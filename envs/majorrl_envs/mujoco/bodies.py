@@ -109,12 +109,12 @@ def _progress(env: Any, advance: Values, controls: Controls) -> Values:
 
 def _upright(env: Any, readings: Readings) -> Bool[np.ndarray, "env"]:
     height, angle = readings["qpos"][:, 1:3].T
-    return _inside(height, env._healthy_z_range) & _inside(angle, env._healthy_angle_range)
+    upright: np.ndarray = _inside(height, env._healthy_z_range) & _inside(angle, env._healthy_angle_range)
+    return upright
 
 
 def _inside(values: Float[np.ndarray, "*shape"], bounds: tuple[float, float]) -> Bool[np.ndarray, "*shape"]:
-    inside: np.ndarray = (bounds[0] < values) & (values < bounds[1])
-    return inside
+    return (bounds[0] < values) & (values < bounds[1])
 
 
 def _squares(values: Float[np.ndarray, "env ..."]) -> Values:
