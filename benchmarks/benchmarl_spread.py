@@ -87,7 +87,7 @@ def benchmarl(given: argparse.Namespace, folder: str) -> History:
     torch.set_num_threads(given.threads)
     task = VmasTask.SIMPLE_SPREAD.get_from_yaml()
     task.config["max_steps"] = EPISODE
-    Experiment(
+    experiment = Experiment(
         task=task,
         algorithm_config=changed(MappoConfig, lmbda=LAMBDA, clip_epsilon=CLIP, entropy_coef=ENTROPY),
         model_config=changed(MlpConfig, num_cells=[64, 64]),
@@ -108,8 +108,11 @@ def benchmarl(given: argparse.Namespace, folder: str) -> History:
             create_json=False,
             save_folder=folder,
         ),
-        callbacks=[Record()],
-    ).run()
+    )
+    record = Record()  # added late, as BenchMARL pickles the callbacks that it is built with
+    record.experiment = experiment
+    experiment.callbacks.append(record)
+    experiment.run()
     return history
 
 

@@ -172,7 +172,7 @@ class Learner:
             )
             size = max(map(len, self.pool.split(largest)))
             try:
-                self.compiled = CompiledPPO(largest, self.optimizer.parameters, size, self.pool.count)
+                self.compiled = CompiledPPO(largest, self.optimizer.parameters, size)
             except (RuntimeError, OSError) as error:  # usually for want of a C++ compiler
                 log.warning("Going on without compiling: %s", str(error).strip().partition("\n")[0])
                 self.compiles = False

@@ -21,7 +21,7 @@ OPTIONS = {
 }
 
 
-def native(function: Function, inputs: list[Tensor], recipe: str, threads: int) -> Function:
+def native(function: Function, inputs: list[Tensor], recipe: str) -> Function:
     """For inputs shaped like these. `recipe` must tell apart any two functions that compute differently."""
     shapes = [(tuple(tensor.shape), tensor.stride(), tensor.dtype) for tensor in inputs]
     name = sha256(repr((recipe, shapes, torch.__version__, dict(torch.cpu.get_capabilities()))).encode())
@@ -30,7 +30,7 @@ def native(function: Function, inputs: list[Tensor], recipe: str, threads: int) 
     if not library.exists():
         log.warning("Compiling the update. That takes about a minute, once for these settings.")
         _build(function, inputs, library)
-    return torch._C._aoti.AOTIModelContainerRunnerCpu(str(library), threads).run
+    return torch._C._aoti.AOTIModelContainerRunnerCpu(str(library), 1).run
 
 
 def _build(function: Function, inputs: list[Tensor], library: Path) -> None:
