@@ -34,7 +34,9 @@ def can_compile(plan: Plan) -> bool:
 class CompiledPPO:
     """For `size` steps at a time. There is one graph, so that a resumed run computes as an unbroken one."""
 
-    def __init__(self, objective: Objective, parameters: Mapping[str, nn.Parameter], size: int) -> None:
+    def __init__(
+        self, objective: Objective, parameters: Mapping[str, nn.Parameter], size: int, threads: int = 1
+    ) -> None:
         policy, config, parts = objective.stage.team, objective.config, list(objective.batch.observations)
         assert policy
         self.size, self.weights = size, [*policy.parameters(), *policy.buffers()]
@@ -60,7 +62,7 @@ class CompiledPPO:
             parts,
             sources,
         )
-        self.function = native(step, inputs, repr(recipe))
+        self.function = native(step, inputs, repr(recipe), threads)
 
     def jobs(self, objective: Objective) -> list[Callable[[], Result]]:
         starts = range(0, len(objective.rows), self.size)

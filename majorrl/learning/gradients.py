@@ -29,8 +29,8 @@ class GradientPool:
 
     def __init__(self, device: torch.device, threads: int) -> None:
         self.part_units = PART_UNITS[device.type]
-        threads = threads if device.type == "cpu" else 1
-        self.threads = ThreadPoolExecutor(threads, "gradients", torch.set_num_threads, (1,))
+        self.count = threads if device.type == "cpu" else 1
+        self.threads = ThreadPoolExecutor(self.count, "gradients", torch.set_num_threads, (1,))
 
     def gradients(
         self,

@@ -171,8 +171,10 @@ class Learner:
                 objective.stage, config, np.arange(-(-config.batch // config.minibatches)), {}
             )
             size = max(map(len, self.pool.split(largest)))
+            if config.lag == 0:  # the workers are idle, and compiled halves do not fight over the GIL
+                size = min(size, -(-len(largest.rows) // 2))
             try:
-                self.compiled = CompiledPPO(largest, self.optimizer.parameters, size)
+                self.compiled = CompiledPPO(largest, self.optimizer.parameters, size, self.pool.count)
             except (RuntimeError, OSError) as error:  # usually for want of a C++ compiler
                 log.warning("Going on without compiling: %s", str(error).strip().partition("\n")[0])
                 self.compiles = False

@@ -11,6 +11,8 @@ from tempfile import TemporaryDirectory
 import torch
 from torch import Tensor
 
+from majorrl.learning.library import Library
+
 log = logging.getLogger("majorrl")
 
 Function = Callable[[list[Tensor]], list[Tensor]]
@@ -21,7 +23,7 @@ OPTIONS = {
 }
 
 
-def native(function: Function, inputs: list[Tensor], recipe: str) -> Function:
+def native(function: Function, inputs: list[Tensor], recipe: str, threads: int) -> Function:
     """For inputs shaped like these. `recipe` must tell apart any two functions that compute differently."""
     shapes = [(tuple(tensor.shape), tensor.stride(), tensor.dtype) for tensor in inputs]
     name = sha256(repr((recipe, shapes, torch.__version__, dict(torch.cpu.get_capabilities()))).encode())
@@ -30,7 +32,7 @@ def native(function: Function, inputs: list[Tensor], recipe: str) -> Function:
     if not library.exists():
         log.warning("Compiling the update. That takes about a minute, once for these settings.")
         _build(function, inputs, library)
-    return torch._C._aoti.AOTIModelContainerRunnerCpu(str(library), 1).run
+    return Library(library, threads)
 
 
 def _build(function: Function, inputs: list[Tensor], library: Path) -> None:

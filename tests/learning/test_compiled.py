@@ -36,7 +36,7 @@ def test_it_gives_the_eager_gradient_for_later_weights_and_other_steps(precision
         stage = Stage(prepare(trajectory, policy, config), policy, policy)
         return Objective(stage, config, rows, auxiliaries)
 
-    compiled = CompiledPPO(objective(np.arange(64), {}), parameters, size=64)
+    compiled = CompiledPPO(objective(np.arange(64), {}), parameters, size=32)
     learner.update(trajectory, 0)  # moves the weights and the normalisers
     scramble(policy)
     later = objective(np.arange(20, 121), {"major": (learner.losses["major"], np.array([3, 4, 25]))})

@@ -95,13 +95,15 @@ smac: &starcraft
     episodes: 0 # it would start as many games again
 smacv2: *starcraft
 football:
-  steps: 2_000_000
+  steps: 500_000
   envs: 8
-  horizon: 128
+  action_repeat: 4
+  gamma: 0.97
+  gae_lambda: 0.9
   epochs: 4
   minibatches: 4
   lr: 2e-3
-  lr_decay_steps: 2_000_000
+  lr_decay_steps: 500_000
   clip_values: false
   entropy: 0.01
   kl_target: 0.02
