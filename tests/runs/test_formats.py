@@ -10,22 +10,33 @@ from commands import rows
 import majorrl
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "run")
+def stored(number, tmp_path):
+    return shutil.copytree(Path(__file__).parent / f"format-{number}", tmp_path / "run")
 
 
-def test_format_1_acts_as_it_did(folder):
+def test_format_1_acts_as_it_did(tmp_path):
     image = (np.arange(48 * 64) % 251).astype(np.uint8).reshape(48, 64, 1)
     observations = {"drone_0": image, "drone_1": image[::-1]}
-    policy = majorrl.load(folder)
+    policy = majorrl.load(stored(1, tmp_path))
     assert policy.act(observations, greedy=True)["drone_1"] == pytest.approx(
         [-0.0805, -0.0919, 0.0657, -0.0084], abs=1e-3
     )
     assert policy.value(observations)["drone_0"] == pytest.approx(-36.858, rel=1e-3)
 
 
-def test_format_1_resumes(folder):
+def test_format_2_remembers_and_acts_as_it_did(tmp_path):
+    observations = {f"drone_{at}": np.linspace(-1, at, 12, dtype=np.float32) for at in range(2)}
+    policy = majorrl.load(stored(2, tmp_path))
+    policy.act(observations, greedy=True)
+    assert policy.value(observations)["drone_0"] == pytest.approx(-19.201, rel=1e-3)
+    assert policy.act(observations, greedy=True)["drone_1"] == pytest.approx(
+        [0.0045, -0.0723, 0.1019, 0.1047], abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_every_format_resumes(number, tmp_path):
+    folder = stored(number, tmp_path)
     assert majorrl.status(folder)["steps"] == 64
     majorrl.resume(folder, steps=96, quiet=True)
     assert [row["steps"] for row in rows(folder)] == [32, 64, 96]

@@ -1,0 +1,64 @@
+task: drones/meetup
+algo: happo+major
+preset: fast
+seed: 0
+steps: 64
+env:
+  observation: state
+  start: fixed
+  drones: 2
+  simulator: native
+team_reward: mean
+encoder: null
+losses: []
+envs: 2
+horizon: 16
+action_repeat: 35
+frames: 2
+lag: 0
+epochs: 2
+minibatches: 2
+lr: 0.004
+critic_lr: null
+lr_decay_steps: 2000000
+final_noise: 0.1
+reward_cap: 1.8
+gamma: 0.93
+gae_lambda: 0.9
+reward_baseline: true
+clip: 0.2
+clip_values: true
+entropy: 0.0
+value_weight: 1.0
+max_grad_norm: 0.5
+kl_limit: 0.1
+kl_target: 0.01
+model:
+  width: 4
+  blocks: 1
+  heads: 1
+  attention_gain: 0.01
+  identity: 1.0
+  images: thumbnail
+  max_deviation: 0.8
+  gru: true
+  chunk: 10
+major:
+  horizon: 1
+  every: 1
+  weight: 0.3
+  tau: 0.05
+  batch: 64
+  centre: true
+  hidden: 4
+workers: 0
+device: auto
+precision: auto
+compile_after: null
+tracking: false
+checkpoint_seconds: 10.0
+eval_episodes: 0
+episode_limit: 10000
+validation:
+  episodes: 2
+  every: 32
