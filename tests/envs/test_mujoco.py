@@ -53,6 +53,8 @@ DEEPER = ["HalfCheetah-6x1", "Ant-4x2", "Hopper-3x1", "Humanoid-9|8", "Reacher-2
 )
 def test_a_whole_episode_equals_mamujoco(scenario, depth):
     theirs = mamujoco.parallel_env(*parse(scenario), agent_obsk=depth)
+    if scenario == "Pusher-3p":  # upstream orders these two joints by their addresses in memory
+        theirs.k_dicts[0][0][1:] = theirs.agent_action_partitions[0][:2]
     reach = theirs.single_agent_env.unwrapped.model.actuator_ctrlrange[0, 1]
     env, view = started(scenario, [3, 7], agent_obsk=depth)  # the first copy must leave no trace
     assert_same_view(view, 1, theirs.reset(seed=7)[0], theirs)
@@ -77,6 +79,14 @@ def test_a_whole_episode_equals_mamujoco(scenario, depth):
             return
         assert_same_view(step.view, 1, observations, theirs)
     pytest.fail("The episode never ended.")
+
+
+@pytest.mark.parametrize("depth", [0, 2])
+def test_pushers_columns_mean_the_same_in_every_worker(depth):
+    from majorrl_envs.mujoco.layout import Layout
+
+    layouts = [Layout("Pusher", "3p", depth) for _ in range(12)]
+    assert len({layout.observations.columns.tobytes() for layout in layouts}) == 1
 
 
 def test_the_default_is_the_papers_local_view():

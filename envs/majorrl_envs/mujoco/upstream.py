@@ -18,7 +18,13 @@ SEGMENTS = {"ManySegmentAnt": many_segment_ant, "ManySegmentSwimmer": many_segme
 
 
 def team_env(body: str, partition: str | None, depth: int) -> Any:
-    return mamujoco_v1.parallel_env(body, partition, agent_obsk=depth, gym_env=whole_env(body, partition))
+    team = mamujoco_v1.parallel_env(body, partition, agent_obsk=depth, gym_env=whole_env(body, partition))
+    # Joints are observed in the order of their labels. Three of Pusher's share one, which would leave their
+    # order to memory addresses, so that workers disagreed on what a column means.
+    for rings in getattr(team, "k_dicts", []):
+        for joints in rings.values():
+            joints.sort(key=lambda joint: (joint.label, joint.act_ids))
+    return team
 
 
 def whole_env(body: str, partition: str | None) -> Any:
