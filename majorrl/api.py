@@ -105,7 +105,7 @@ def check(
     if steps < 1 or seed < 0:
         raise InputError(f"steps={steps} must be positive, and seed={seed} not negative.")
     options = merge({"env": env}).get("env", {})
-    return inspect(find(task_source(task) or str(task), options), steps=steps, seed=seed)
+    return inspect(find(task_source(task) or str(task), options).for_training(), steps=steps, seed=seed)
 
 
 def catalogue() -> dict[str, Any]:
@@ -132,10 +132,10 @@ def start(
     quiet: bool = False,
 ) -> "Run":
     """`train`, for a command that began at `began` by `time.monotonic`."""
-    from majorrl.config.text import read_settings
     from majorrl.plan import assemble
     from majorrl.runs.folder import RunFolder, fresh_path
     from majorrl.runs.training import run
+    from majorrl_envs.yaml_text import read_settings
 
     written = {} if file is None else read_settings(Path(file).expanduser())
     plan = assemble(written, settings, {} if task is None else {"task": task})
@@ -149,4 +149,4 @@ def go_on(path: PathLike, settings: Mapping[str, Any], began: float, quiet: bool
     from majorrl.runs.training import run
 
     folder = RunFolder(path)
-    return run(reopen(folder, settings), folder, began, quiet)
+    return run(reopen(folder, settings, to_train=True), folder, began, quiet)

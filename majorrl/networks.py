@@ -32,6 +32,7 @@ from majorrl_policies.encoders import (
 from majorrl_policies.images import ConvolutionalEncoder, ThumbnailEncoder
 from majorrl_policies.mat import MAT, TeamEncoder
 from majorrl_policies.memory import Recurrence
+from majorrl_policies.mobile import FighterEncoder, MobileFighter
 
 CPU = torch.device("cpu")
 IMAGE_ENCODERS = {"cnn": ConvolutionalEncoder, "thumbnail": ThumbnailEncoder}
@@ -68,6 +69,10 @@ def build_policy(
             JointEncoder(parts(agents), agents, model.width, model.blocks), model.width, recurrence
         )
 
+    if config.method == "ppo" and _is_fighter(spec) and not (encoder or model.gru):
+        id_counts = [len(names) for names in spec.observations["element"].ids]
+        fighter = FighterEncoder(_shapes(spec, config), id_counts, model.width)
+        return MobileFighter(fighter, distribution(), used_slots, model.width).to(device)
     if config.method == "mat":
         return MAT(observer(), distribution(), used_slots, *transformer).to(device)
     actors = [actor(agent, 1) for agent in range(agents)] if config.method == "happo" else [actor(0, agents)]
@@ -138,6 +143,11 @@ def _shapes(spec: Spec, config: Config) -> Shapes:
     """Of the observation's parts, with the frames side by side along each one's last axis."""
     parts = sorted(spec.observations.items())
     return {name: (*part.shape[:-1], part.shape[-1] * config.frames) for name, part in parts}
+
+
+def _is_fighter(spec: Spec) -> bool:
+    """Whether its observation has the parts that the mobile network reads."""
+    return spec.observations.keys() == {"basic", "buff", "element"} and bool(spec.observations["element"].ids)
 
 
 def _images(spec: Spec) -> set[str]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from jaxtyping import Bool, Float, Int, Shaped
+from jaxtyping import Bool, Float, Int, Shaped, UInt8
 
 from majorrl_envs.spec import Spec
 
@@ -62,3 +62,9 @@ class BatchedEnv(Protocol):
         """Go back to rows that `state_dict` gave, in this batch or in others."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Drawable(Protocol):
+    def render(self, copy: int) -> UInt8[np.ndarray, "row column 3"]:
+        """One copy as it is now, for a person to look at."""

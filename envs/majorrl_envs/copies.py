@@ -1,4 +1,4 @@
-"""What the simulators share whose agents all act on every step, with continuous actions."""
+"""What the simulators share whose agents all act on every step."""
 
 import math
 from abc import ABC, abstractmethod
@@ -19,7 +19,7 @@ class Copies(ABC):
         if count < 1:
             raise InputError(f"A batch needs at least one copy of the task, not {count}.")
         self.spec = spec
-        self._action_shape = (count, len(spec.agents), spec.continuous)
+        self._action_shape = (count, *spec.used_slots.shape)
         self._ticks, self._seeds, self._episodes = np.zeros((3, count), np.int64)
         self._everyone = np.ones((count, len(spec.agents)), dtype=bool)
         self._no_options = np.empty((count, len(spec.agents), 0), dtype=bool)
@@ -77,3 +77,14 @@ class Copies(ABC):
     ) -> View:
         everyone, no_options = self._everyone[: len(state)], self._no_options[: len(state)]
         return View(observations, everyone.copy(), everyone.copy(), no_options, state, info)
+
+
+def rows_of(view: View, rows: Int[np.ndarray, "row"]) -> View:
+    return View(
+        observations={name: array[rows] for name, array in view.observations.items()},
+        present=view.present[rows],
+        acting=view.acting[rows],
+        action_mask=view.action_mask[rows],
+        state=view.state[rows],
+        info={name: array[rows] for name, array in view.info.items()},
+    )

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, UInt8
 from pettingzoo import ParallelEnv
 
 from majorrl_envs.adapters.outside import OutsideTask
 from majorrl_envs.adapters.parallel_shim import ParallelShim
-from majorrl_envs.contract import BatchedEnv, View
+from majorrl_envs.contract import BatchedEnv, Drawable, View
 from majorrl_envs.errors import InputError, unknown
 from majorrl_envs.spec import Agent, Part
 from majorrl_envs.task import Task
@@ -19,21 +19,21 @@ from majorrl_envs.task import Task
 ByAgent = dict[str, Any]
 
 
-def as_parallel(task: Task, name: str) -> ParallelEnv:
+def as_parallel(task: Task, name: str, render_mode: str | None = None) -> ParallelEnv:
     if isinstance(task, OutsideTask) and not task.findings().batched:
         (shim,) = task.shims(1)
         return shim.env if isinstance(shim.env, ParallelEnv) else ParallelShim(shim, name)
-    return ParallelTask(task.build(1), name)
+    return ParallelTask(task.build(1), name, render_mode)
 
 
 class ParallelTask(ParallelEnv):  # type: ignore[misc]
     """A batch of one copy, with arrays turned into dicts by agent."""
 
-    render_mode = None
-
-    def __init__(self, env: BatchedEnv, name: str) -> None:
-        spec = env.spec
-        self.metadata = {"name": name, "render_modes": []}
+    def __init__(self, env: BatchedEnv, name: str, render_mode: str | None = None) -> None:
+        spec, modes = env.spec, ["rgb_array"] if isinstance(env, Drawable) else []
+        if render_mode not in (None, *modes):
+            raise InputError(f"render_mode={render_mode!r}: {name} offers {' or '.join(modes) or 'none'}.")
+        self.metadata, self.render_mode = {"name": name, "render_modes": modes}, render_mode
         self.possible_agents = [agent.name for agent in spec.agents]
         self.agents: list[str] = []
         self.action_spaces = {agent.name: action_space(agent) for agent in spec.agents}
@@ -96,6 +96,11 @@ class ParallelTask(ParallelEnv):  # type: ignore[misc]
         if not self._view.state.size:
             raise NotImplementedError(f"{self.metadata['name']} has no global state.")
         return np.array(self._view.state[0], dtype=np.float32)
+
+    def render(self) -> UInt8[np.ndarray, "row column 3"]:
+        if not isinstance(self._env, Drawable):
+            raise NotImplementedError(f"{self.metadata['name']} cannot draw itself.")
+        return self._env.render(0)
 
     def close(self) -> None:
         self._env.close()

@@ -6,6 +6,7 @@ from typing import Any
 
 from majorrl_envs.adapters import gym
 from majorrl_envs.adapters.outside import OutsideTask
+from majorrl_envs.arena.task import Arena
 from majorrl_envs.benchmark import Benchmark
 from majorrl_envs.code import LIVE, Factory, is_reference
 from majorrl_envs.contract import BatchedEnv
@@ -19,6 +20,7 @@ TASKS: dict[str, type[Task]] = {
     "drones/flock": Flock,
     "drones/leader-follower": LeaderFollower,
     "drones/meetup": Meetup,
+    "arena": Arena,
 }
 
 # By reference, so that a command imports only the family that it names.

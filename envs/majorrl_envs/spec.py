@@ -1,7 +1,7 @@
 """The sizes of a task, as plain data that a checkpoint can hold."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Literal
 
@@ -18,6 +18,7 @@ class Part:
 
     shape: tuple[int, ...]
     dtype: Literal["uint8", "float32"]
+    ids: tuple[tuple[str, ...], ...] = ()  # if it holds ids, what they name in each column of its last axis
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,9 @@ class Spec:
     state_size: int = 0
     idle_name: str | None = None  # what the all-zero action is called, if it makes a useful baseline
     observed_apart: bool = False  # a built-in task's agents see different things in the same column
+    # What episodes are told apart by in evaluation. The first agent's `info[key]` is an index of the names.
+    groups: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    seats: tuple[str, ...] = ()  # of a game in which the one agent that trains could take any of them
 
     @property
     def observed_alike(self) -> bool:

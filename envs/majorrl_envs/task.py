@@ -37,6 +37,14 @@ class Task(BaseModel):
     @abstractmethod
     def build(self, count: int) -> BatchedEnv: ...
 
+    def for_training(self) -> Self:
+        """With only agents who are on one team. A game then fills the other seats itself."""
+        return self
+
+    def data_files(self) -> dict[str, str]:
+        """For each option that names a YAML file, what the task read there, in a standard form."""
+        return {}
+
     def without_state(self) -> Self:
         """For methods that read no global state. A task whose state is costly then leaves it out."""
         return self

@@ -1,16 +1,17 @@
 """From the layers of settings to one checked config."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from majorrl.config.schema import CHANGEABLE, Config
-from majorrl.config.text import Settings, read_settings, storable
+from majorrl.config.text import storable
 from majorrl.errors import InputError
 from majorrl_envs.errors import explain
 from majorrl_envs.registry import find, is_outside
+from majorrl_envs.yaml_text import Settings, read_settings
 
 PRESETS = Path(__file__).parent / "presets"
 SECTIONS = ("env", "model", "major", "validation")
@@ -35,7 +36,8 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
             update={"env": {key: storable(f"env.{key}", x) for key, x in config.env.items()}}
         )
     # The task's defaults are written out, so that a stored run never depends on a later default.
-    return config.model_copy(update={"env": find(config.task, config.env).model_dump(mode="json")})
+    task = find(config.task, config.env).for_training()
+    return config.model_copy(update={"env": task.model_dump(mode="json")})
 
 
 def validate(settings: Mapping[str, Any]) -> Config:
@@ -72,10 +74,11 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
     return flat
 
 
-def conflicts(stored: Config, asked: Config) -> list[str]:
-    """The differences that forbid going on with a run."""
+def conflicts(stored: Config, asked: Config, files: Iterable[str] = ()) -> list[str]:
+    """The differences that forbid going on with a run. The options `files` go by content instead."""
     old, new = flatten(stored.model_dump()), flatten(asked.model_dump())
-    keys = [key for key in old | new if key not in CHANGEABLE and old.get(key, UNSET) != new.get(key, UNSET)]
+    free = {*CHANGEABLE, *(f"env.{option}" for option in files)}
+    keys = [key for key in old | new if key not in free and old.get(key, UNSET) != new.get(key, UNSET)]
     keys = [key for key in keys if not (key in CODE and _has_moved(old[key], new[key]))]
     return [f"{key} is {old.get(key, UNSET)}, not {new.get(key, UNSET)}" for key in keys]
 

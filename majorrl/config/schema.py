@@ -58,7 +58,7 @@ class ValidationConfig(Section):
 
 class Config(Section):
     task: str = Field(description="What to train on")
-    algo: Algorithm = Field("mat+major", description="The method; ppo for an outside task with one agent")
+    algo: Algorithm = Field("mat+major", description="The method; ppo for arena or a lone outside agent")
     preset: Preset = Field("fast", description="The settings that the others start from")
     seed: int = Field(0, ge=0, lt=2**64, description="Fixes the weights, episodes, actions and minibatches")
     steps: int = Field(1_000_000, ge=1, description="Team decisions in all, rounded up to whole iterations")

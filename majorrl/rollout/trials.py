@@ -63,6 +63,7 @@ class Trials:
         view = self.env.reset(np.resize(seeds, self.copies))
         self.checks.reset(view)
         playing = np.arange(self.copies) < len(seeds)
+        groups = {key: view.info[key][: len(seeds), 0].copy() for key in self.spec.groups}
         returns, wins, lengths = np.zeros((3, self.copies))
         ended, cut = np.ones_like(playing), np.zeros_like(playing)
         while playing.any():
@@ -75,4 +76,4 @@ class Trials:
             playing &= ~step.ended | again
             cut |= playing & (lengths >= self.config.episode_limit)
             view, ended, playing = step.view, step.ended, playing & ~cut
-        return Episodes(returns[: len(seeds)], wins[: len(seeds)], int(lengths.max()), int(cut.sum()))
+        return Episodes(returns[: len(seeds)], wins[: len(seeds)], int(lengths.max()), int(cut.sum()), groups)

@@ -74,4 +74,8 @@ def describe_evaluation(evaluation: Mapping[str, Any]) -> str:
         line += f" ({baseline['name']}: {baseline['return']:.1f})"
     if cut := evaluation.get("cut_short"):
         line += f". {cut} of them had not ended by episode_limit, and were cut short."
+    for key, rates in evaluation.items():
+        if key.startswith("win_rate_by_"):
+            shares = ", ".join(f"{name} {rate:.1%}" for name, rate in rates.items())
+            line += f"\nBy {key.removeprefix('win_rate_by_')}: {shares}"
     return line

@@ -36,6 +36,7 @@ def evaluate(
             "return": played.mean,
             "return_ci95": played.half_width,
             **played.win_rate,
+            **played.win_rates_by(plan.spec.groups),
             "steps": checkpoint.manifest.progress.steps,
         }
         if played.cut:

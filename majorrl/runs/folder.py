@@ -13,10 +13,10 @@ from pydantic import TypeAdapter
 
 from majorrl.config.resolve import validate
 from majorrl.config.schema import Config
-from majorrl.config.text import read_settings
 from majorrl.errors import InputError
 from majorrl.runs.checkpoints import Checkpoint, Checkpoints
 from majorrl.runs.lease import is_held
+from majorrl_envs.yaml_text import read_settings
 
 FORMAT = 2  # which only adds keys to format 1, so that both read alike
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from majorrl.errors import InputError
 from majorrl.plan import Plan, assemble
+from majorrl.runs.data_files import stand_ins
 from majorrl.runs.folder import RunFolder
 from majorrl_envs.code import Factory, MissingFileError
 
@@ -16,10 +17,14 @@ def remember(run_id: str, plan: Plan) -> None:
     _CALLABLES[run_id] = plan.callables()
 
 
-def reopen(folder: RunFolder, changes: Mapping[str, Any]) -> Plan:
-    """For a caller who asked to run the task again, which takes its code."""
+def reopen(folder: RunFolder, changes: Mapping[str, Any], to_train: bool = False) -> Plan:
+    """For a caller who asked to run the task again, which takes its code.
+
+    Training reads a data file where it was, so that a change to it is noticed and not passed over.
+    """
+    stored = [folder.config().model_dump(), {"env": stand_ins(folder, always=not to_train)}]
     try:
-        plan = assemble(folder.config().model_dump(), _CALLABLES.get(folder.record().id, {}), changes)
+        plan = assemble(*stored, _CALLABLES.get(folder.record().id, {}), changes)
         if plan.encoder:
             plan.encoder.load()
     except MissingFileError as error:

@@ -8,14 +8,15 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 
 from majorrl.config.resolve import JOB_FOLDER, conflicts, flatten
-from majorrl.config.text import to_yaml
 from majorrl.errors import InputError
 from majorrl.plan import Plan, check_fit
+from majorrl.runs.data_files import compare_copies, copies, keep_copies
 from majorrl.runs.files import write_json, write_whole
 from majorrl.runs.folder import FORMAT, Ending, Record, Revision, RunFolder, home
 from majorrl.runs.lease import Lease
 from majorrl.runs.tracking import Tracker
 from majorrl.snapshot import Metrics, Snapshot
+from majorrl_envs.yaml_text import to_yaml
 
 CHECKPOINT_SHARE = 0.05  # of the run's time, at most
 TRACKER_WAIT = {"finished": 30.0, "failed": 10.0, "interrupted": 0.5}
@@ -31,10 +32,12 @@ class RunWriter:
         folder.path.mkdir(parents=True, exist_ok=True)
         self.lease = cleanup.enter_context(closing(Lease(folder.path)))
         self.record = folder.record() if folder.record_file.exists() else Record(FORMAT, uuid.uuid4().hex)
-        if folder.config_file.exists() and (differences := conflicts(folder.config(), config)):
+        files = plan.task.data_files()
+        if folder.config_file.exists() and (differences := conflicts(folder.config(), config, files)):
             raise InputError(
                 f"{folder.path} holds another run: its {'; '.join(differences[:5])}. Choose another --out."
             )
+        compare_copies(folder, plan)
         checkpoint = folder.checkpoints.load()
         if checkpoint is None and folder.metrics_file.exists() and self.record.state == "finished":
             raise InputError(
@@ -47,6 +50,7 @@ class RunWriter:
         self.record = replace(self.record, format=FORMAT)
 
         write_json(folder.record_file, asdict(replace(self.record, state="interrupted", error=None)))
+        keep_copies(folder, plan)
         write_whole(folder.config_file, to_yaml(config.model_dump()).encode())
         self.metrics = cleanup.enter_context(folder.metrics_file.open("a+b", buffering=0))
         self._forget_rows_after(self.steps)
@@ -132,6 +136,11 @@ def _check_place(folder: RunFolder) -> None:
     if folder.path.exists() and not folder.path.is_dir():
         raise InputError(f"{folder.path} is a file, not a folder. Choose another --out.")
     if not folder.record_file.exists():
-        for path in (folder.config_file, folder.metrics_file, folder.checkpoints.path):
+        for path in (
+            folder.config_file,
+            folder.metrics_file,
+            folder.checkpoints.path,
+            *copies(folder).values(),
+        ):
             if path.exists():
                 raise InputError(f"{folder.path} is not a run, yet holds {path.name}. Choose another --out.")

@@ -4,10 +4,11 @@ import pytest
 
 from majorrl.config.resolve import PRESETS, conflicts, flatten, resolve
 from majorrl.config.schema import Config
-from majorrl.config.text import parse_words, read_settings, to_yaml
+from majorrl.config.text import parse_words
 from majorrl.errors import InputError
 from majorrl_envs.errors import keys
 from majorrl_envs.registry import FAMILIES, benchmark
+from majorrl_envs.yaml_text import read_settings, to_yaml
 
 FLOCK = {"task": "drones/flock"}
 

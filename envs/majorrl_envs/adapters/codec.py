@@ -50,6 +50,9 @@ class Codec:
             if part.dtype.kind == "f" and not np.isfinite(part).all():
                 place = np.argwhere(~np.isfinite(part))[0, 1]
                 raise InputError(f"{self.spec.agents[place].name}'s observation {name!r} is not finite.")
+            counts = [len(names) for names in self.spec.observations[name].ids]
+            if counts and not ((part >= 0) & (part < counts)).all():
+                raise InputError(f"The observation {name!r} holds an id that training never had.")
         return replace(view, state=view.state[:, :0]) if state is None else view
 
     def action(self, agent: Hashable, slots: Float[np.ndarray, "slot"]) -> Any:

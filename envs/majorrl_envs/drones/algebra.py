@@ -5,7 +5,7 @@ import math
 import numpy as np
 from jaxtyping import Float
 
-from majorrl_envs.drones.jit import jitable
+from majorrl_envs.jit import jitable
 
 Vector = tuple[float, float, float]
 Axes = tuple[Vector, Vector, Vector]  # a frame's x, y and z, in the coordinates of the frame around it

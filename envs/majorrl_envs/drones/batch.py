@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
 
 from majorrl_envs.contract import Transition, View
-from majorrl_envs.copies import Copies
+from majorrl_envs.copies import Copies, rows_of
 from majorrl_envs.drones.starts import chosen_poses, start_positions
 from majorrl_envs.drones.tasks import EPISODE_TICKS, DroneTask
 
@@ -78,14 +78,3 @@ class DroneBatch(Copies):
             observations = {"camera": self._frames()}
         info = {"position": kinematics[..., :3].copy(), "attitude": kinematics[..., 3:6].copy()}
         return self._team_view(observations, kinematics.reshape(len(kinematics), -1), info)
-
-
-def rows_of(view: View, rows: Int[np.ndarray, "row"]) -> View:
-    return View(
-        observations={name: array[rows] for name, array in view.observations.items()},
-        present=view.present[rows],
-        acting=view.acting[rows],
-        action_mask=view.action_mask[rows],
-        state=view.state[rows],
-        info={name: array[rows] for name, array in view.info.items()},
-    )

@@ -20,8 +20,8 @@ from majorrl_envs.drones.algebra import (
     scale,
     turn,
 )
-from majorrl_envs.drones.jit import jitable
 from majorrl_envs.drones.tasks import TICK_RATE
+from majorrl_envs.jit import jitable
 
 Drone = Float[np.ndarray, "field"]
 Team = Float[np.ndarray, "drone field"]

@@ -27,7 +27,6 @@ from majorrl_envs.drones.algebra import (
     unit,
 )
 from majorrl_envs.drones.body import FRAME_POSITION, FRAME_ROTATION, GRAVITY, Team, get_rotation
-from majorrl_envs.drones.jit import jitable, kernel
 from majorrl_envs.drones.sensors import (
     COLUMNS,
     FAR,
@@ -40,6 +39,7 @@ from majorrl_envs.drones.sensors import (
 )
 from majorrl_envs.drones.starts import FLOOR_EDGE
 from majorrl_envs.drones.tasks import TICK_RATE
+from majorrl_envs.jit import jitable, kernel
 
 jitable(encode_depth)
 jitable(takes_frame)

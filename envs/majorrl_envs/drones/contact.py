@@ -37,7 +37,7 @@ from majorrl_envs.drones.body import (
     body_axes,
     over_inertia,
 )
-from majorrl_envs.drones.jit import jitable
+from majorrl_envs.jit import jitable
 
 Contact = Float[np.ndarray, "field"]
 Contacts = Float[np.ndarray, "contact field"]

@@ -35,8 +35,8 @@ from majorrl_envs.drones.body import (
     Drone,
     body_axes,
 )
-from majorrl_envs.drones.jit import jitable
 from majorrl_envs.drones.tasks import TICK_RATE
+from majorrl_envs.jit import jitable
 
 TOP_SPEED = 0.25  # metres a second
 SIDEWAYS_GAIN, CLIMB_GAIN = 0.2, 0.5  # newtons for each metre a second of error

@@ -22,10 +22,10 @@ from majorrl_envs.drones.body import (
 )
 from majorrl_envs.drones.contact import Contacts, collide
 from majorrl_envs.drones.controller import control
-from majorrl_envs.drones.jit import jitable, kernel
 from majorrl_envs.drones.rewards import team_reward
 from majorrl_envs.drones.sensors import takes_frame
 from majorrl_envs.drones.tasks import EPISODE_TICKS
+from majorrl_envs.jit import jitable, kernel
 
 jitable(takes_frame)
 

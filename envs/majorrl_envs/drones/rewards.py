@@ -3,8 +3,8 @@
 import numpy as np
 from jaxtyping import Float
 
-from majorrl_envs.drones.jit import jitable
 from majorrl_envs.drones.tasks import NOBODY
+from majorrl_envs.jit import jitable
 
 
 @jitable

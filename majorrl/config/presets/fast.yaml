@@ -124,3 +124,22 @@ vmas:
   kl_target: 0.02
   model: *sociable
   major: *light_major
+arena:
+  algo: ppo
+  steps: 4_000_000
+  envs: 512
+  horizon: 32
+  lag: 1
+  epochs: 2
+  lr: 2e-3
+  lr_decay_steps: 4_000_000
+  gamma: 0.98
+  gae_lambda: 0.9
+  clip_values: false
+  entropy: 0.03
+  eval_episodes: 3000
+  validation:
+    episodes: 200
+    every: 1_000_000
+  model:
+    width: 128

@@ -66,3 +66,15 @@ football: # 7 and 8
     mappo: *loose
     happo: *loose
     ppo: *loose
+arena: # the JEM paper's section 7.1, whose batch of 300 we read as 300 fragments
+  algo: ppo
+  steps: 100_000_000
+  envs: 300
+  horizon: 100
+  lr: 1e-4
+  gamma: 0.995
+  clip: 0.1
+  kl_limit: null
+  eval_episodes: 3000
+  model:
+    width: 128

@@ -1,4 +1,4 @@
-"""How the simulator's functions are compiled."""
+"""How the built-in simulators' functions are compiled."""
 
 from collections.abc import Callable
 from hashlib import sha256
@@ -12,13 +12,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Compiled code allocates nothing, so it can do without reference counts (`_nrt`), which are slow.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-SOURCES = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()[:8]
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     # numba would notice a change to the kernel's own file, but not to the files of the functions it calls.
-    function.__qualname__ += f"_{SOURCES}"
+    sources = [Path(__file__), *sorted(Path(function.__code__.co_filename).parent.glob("*.py"))]
+    function.__qualname__ += f"_{sha256(b''.join(map(Path.read_bytes, sources))).hexdigest()[:8]}"
     return cast(Function, njit(cache=True, nogil=True, **OPTIONS)(function))
 
 

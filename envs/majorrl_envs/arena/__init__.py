@@ -1,0 +1,1 @@
+"""Arena: a two-player fighting game."""

@@ -1,0 +1,97 @@
+"""The compiled loops over a batch of matches."""
+
+from typing import Any, NamedTuple
+
+from majorrl_envs.arena import terms as t
+from majorrl_envs.arena.fighters import is_legal
+from majorrl_envs.arena.match import begin, is_over, mix, result, reward, tick
+from majorrl_envs.arena.records import Tables
+from majorrl_envs.arena.scripted import choose
+from majorrl_envs.arena.senses import observe
+from majorrl_envs.jit import kernel
+
+
+class Sights(NamedTuple):
+    """Each array is [match, seat, ...], for the seats that agents have."""
+
+    basic: Any
+    buff: Any
+    element: Any
+    mask: Any
+
+
+@kernel
+def begin_matches(
+    matches: Any, rows: Any, seeds: Any, episodes: Any, wanted: Any, styles: Any, tables: Tables
+) -> None:
+    for row in rows:
+        begin(matches[row], mix(mix(seeds[row], 0), episodes[row]), wanted, styles, tables)
+
+
+@kernel
+def first_illegal(matches: Any, actions: Any) -> tuple[int, int]:
+    """The match and seat of an action that is none or is masked, or -1 for both."""
+    for row in range(len(matches)):
+        for seat in range(actions.shape[1]):
+            action = actions[row, seat, 0]
+            known = 0 <= action < t.ACTION_COUNT and action == int(action)
+            if not (known and is_legal(matches[row].sides[seat].fighter, int(action))):
+                return row, seat
+    return -1, -1
+
+
+@kernel
+def play(
+    matches: Any,
+    actions: Any,
+    repeat: int,
+    weights: Any,
+    tables: Tables,
+    trees: tuple[Any, Any],
+    rewards: Any,
+    ended: Any,
+    won: Any,
+) -> None:
+    """With actions for one seat, the match's tree has the other."""
+    (leaves, roots), seats = trees, actions.shape[1]
+    for row in range(len(matches)):
+        match = matches[row]
+        for _ in range(repeat):
+            second = (
+                int(actions[row, 1, 0])
+                if seats == 2
+                else choose(match, 1, roots[match.style], leaves, tables)
+            )
+            tick(match, (int(actions[row, 0, 0]), second), tables)
+            for seat in range(seats):
+                rewards[row, seat] += reward(match, seat, weights, tables)
+            if is_over(match):
+                ended[row], won[row] = True, result(match, 0, tables) > 0
+                break
+
+
+@kernel
+def look(matches: Any, rows: Any, tables: Tables, sights: Sights, results: Any) -> None:
+    for row in rows:
+        match = matches[row]
+        for seat in range(sights.mask.shape[1]):
+            observe(
+                match,
+                seat,
+                sights.basic[row, seat],
+                sights.buff[row, seat],
+                sights.element[row, seat],
+                tables,
+            )
+            results[row, seat] = result(match, seat, tables)
+            for action in range(t.ACTION_COUNT):
+                sights.mask[row, seat, action] = is_legal(match.sides[seat].fighter, action)
+
+
+@kernel
+def consult(
+    matches: Any, seat: int, style: int, tables: Tables, trees: tuple[Any, Any], actions: Any
+) -> None:
+    leaves, roots = trees
+    for row in range(len(matches)):
+        actions[row] = choose(matches[row], seat, roots[style], leaves, tables)
