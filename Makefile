@@ -21,7 +21,7 @@ lint: $(INSTALLED)
 install: $(SIMULATORS)
 
 $(SIMULATORS): $(INSTALLED)
-	$(PIP_INSTALL) --editable '.[mujoco,smax,vmas]'
+	$(PIP_INSTALL) --editable '.[mujoco,openspiel,smax,vmas]'
 	touch $@
 
 $(INSTALLED): setup.cfg pyproject.toml constraints.txt

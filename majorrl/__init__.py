@@ -1,7 +1,9 @@
 """Distributed multi-agent reinforcement learning on Ray."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from majorrl import api
 from majorrl.api import catalogue, check, evaluate, load, resume, status, train
 from majorrl.errors import InputError, RunError
 
@@ -11,6 +13,9 @@ if TYPE_CHECKING:
 # Every command has a function of its own name. These two stay out of `__all__`, as they would hide builtins.
 eval = evaluate
 list = catalogue
+# A subpackage has this name too. It takes the name only when it is first imported, so that must come first.
+import_module("majorrl.league")
+league = api.league
 
 __all__ = [
     "AuxiliaryLoss",
@@ -19,6 +24,7 @@ __all__ = [
     "catalogue",
     "check",
     "evaluate",
+    "league",
     "load",
     "resume",
     "status",

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from majorrl.league.trained import MemberPolicy
+    from majorrl.runs.folder import RunFolder
     from majorrl.runs.training import Run
     from majorrl.trained import Policy
 
@@ -30,16 +32,39 @@ def train(
     return start(task, config, out, settings, time.monotonic(), quiet)
 
 
+def league(
+    game: Code | None = None,
+    *,
+    source: PathLike | None = None,
+    config: PathLike | None = None,
+    out: PathLike | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> "Run":
+    """Run a league on a two-player game, or go on with the same one in `out`.
+
+    `source` is another league, whose members this one begins with. The rest is as for `train`.
+    """
+    return start(
+        game, config, out, settings, time.monotonic(), quiet, {"league.source": source} if source else {}
+    )
+
+
 def resume(path: PathLike, *, quiet: bool = False, **settings: Any) -> "Run":
     """Go on with a run. `steps`, `workers`, `device` and `tracking` may be set anew."""
     return go_on(path, settings, time.monotonic(), quiet)
 
 
 def status(path: PathLike) -> dict[str, Any]:
-    """A run's state, and the steps and the weights' hash of its newest checkpoint."""
+    """A run's state, and the steps and the weights' hash of its newest checkpoint; a league's members too."""
+    from majorrl.league.stored import StoredLeague
     from majorrl.runs.folder import RunFolder
 
-    return RunFolder(path).status()
+    folder = RunFolder(path)
+    state, checkpoint = folder.status()
+    return state | (
+        StoredLeague(folder, checkpoint).report() if checkpoint and folder.config().league else {}
+    )
 
 
 def evaluate(
@@ -52,10 +77,14 @@ def evaluate(
     env: Mapping[str, Any] | None = None,
     task: Code | None = None,
     encoder: Code | None = None,
+    member: str | None = None,
+    against: str | None = None,
+    exploit: int | None = None,
 ) -> dict[str, Any]:
     """The mean return of a run's newest checkpoint, or its best. This runs the code that the run names.
 
     `env` overrides the task's options. `task` and `encoder` stand in for code that cannot be found again.
+    In a league, `member` plays `against` others, or a fresh best response to it trains for `exploit` steps.
     """
     from majorrl.errors import InputError
     from majorrl.plan import check_fit
@@ -67,6 +96,13 @@ def evaluate(
     if seed < 0:
         raise InputError(f"seed={seed}: must not be negative.")
     folder = RunFolder(path)
+    asked = {"member": member, "against": against, "exploit": exploit}
+    asked = {key: given for key, given in asked.items() if given is not None}
+    _check_league_options(folder, best, asked)
+    if exploit is not None and (exploit < 1 or against):
+        raise InputError(
+            "exploit takes a positive number of steps, and no `against`: its opponent is the member."
+        )
     code = {key: given for key, given in {"task": task, "encoder": encoder}.items() if given is not None}
     plan = reopen(folder, {"env": env, **code})
     changes = " ".join(f"env.{key}={value}" for key, value in (env or {}).items())
@@ -74,22 +110,39 @@ def evaluate(
 
     from majorrl.runs import evaluation  # only now, as torch is slow to import
 
-    return evaluation.evaluate(plan, folder, episodes, seed, greedy, best)
+    return evaluation.evaluate(plan, folder, episodes, seed, greedy, best, **asked)
 
 
 def load(
-    path: PathLike, *, best: bool = False, trust_code: bool = False, encoder: Code | None = None
-) -> "Policy":
+    path: PathLike,
+    member: str | None = None,
+    *,
+    best: bool = False,
+    trust_code: bool = False,
+    encoder: Code | None = None,
+) -> "Policy | MemberPolicy":
     """The policy of a run's newest checkpoint, or its best. No code that the run names is imported unasked.
 
     A run with its own encoder needs `trust_code=True`, to import the file that it names, or the `encoder`.
+    Of a league it is the `member` so named, "nash" for their mixture, or else the newest generalist.
     """
     from majorrl.runs.folder import RunFolder
     from majorrl.runs.reopening import stored_encoder
     from majorrl.trained import Policy
 
     folder = RunFolder(path)
-    return Policy(folder.config(), folder.checkpoint(best), stored_encoder(folder, encoder, trust_code))
+    _check_league_options(folder, best, {} if member is None else {"member": member})
+    config, checkpoint, own = (
+        folder.config(),
+        folder.checkpoint(best),
+        stored_encoder(folder, encoder, trust_code),
+    )
+    if config.league:
+        from majorrl.league.stored import StoredLeague
+        from majorrl.league.trained import MemberPolicy
+
+        return MemberPolicy(StoredLeague(folder, checkpoint), member, own)
+    return Policy(config, checkpoint, own)
 
 
 def check(
@@ -130,15 +183,19 @@ def start(
     settings: Mapping[str, Any],
     began: float,
     quiet: bool = False,
+    league: Mapping[str, Any] | None = None,
 ) -> "Run":
-    """`train`, for a command that began at `began` by `time.monotonic`."""
+    """`train` or `league`, for a command that began at `began` by `time.monotonic`."""
     from majorrl.plan import assemble
     from majorrl.runs.folder import RunFolder, fresh_path
     from majorrl.runs.training import run
     from majorrl_envs.yaml_text import read_settings
 
     written = {} if file is None else read_settings(Path(file).expanduser())
-    plan = assemble(written, settings, {} if task is None else {"task": task})
+    marker = (
+        {} if league is None else {"league.method": "generations"}
+    )  # any key of its section makes a league
+    plan = assemble(marker, written, settings, league or {}, {} if task is None else {"task": task})
     return run(plan, RunFolder(fresh_path(plan.config) if out is None else out), began, quiet)
 
 
@@ -150,3 +207,13 @@ def go_on(path: PathLike, settings: Mapping[str, Any], began: float, quiet: bool
 
     folder = RunFolder(path)
     return run(reopen(folder, settings, to_train=True), folder, began, quiet)
+
+
+def _check_league_options(folder: "RunFolder", best: bool, asked: Mapping[str, Any]) -> None:
+    from majorrl.errors import InputError
+
+    is_league = folder.config().league is not None
+    if best and is_league:
+        raise InputError("A league has no best checkpoint. Name a member instead.")
+    if asked and not is_league:
+        raise InputError(f"{next(iter(asked))} is for leagues, and {folder.path} is not one.")

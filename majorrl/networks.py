@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,9 +17,11 @@ from majorrl.seeds import Stream, draw_seed
 from majorrl.snapshot import Arrays
 from majorrl_envs.code import Factory
 from majorrl_envs.spec import Spec
+from majorrl_policies import ELEMENT, GRAPH_ROW
 from majorrl_policies.actions import ActionDistribution
 from majorrl_policies.actor_critic import ActorCritic, LocalActor
 from majorrl_policies.base import TeamPolicy
+from majorrl_policies.contender import Body, Conditioned, Contender, Ids, PlainBody
 from majorrl_policies.critics import AttentionCritic, Critic, JointCritic, JointEncoder, StateCritic
 from majorrl_policies.encoders import (
     CustomParts,
@@ -32,7 +35,7 @@ from majorrl_policies.encoders import (
 from majorrl_policies.images import ConvolutionalEncoder, ThumbnailEncoder
 from majorrl_policies.mat import MAT, TeamEncoder
 from majorrl_policies.memory import Recurrence
-from majorrl_policies.mobile import FighterEncoder, MobileFighter
+from majorrl_policies.mobile import MODULES, MobileBody
 
 CPU = torch.device("cpu")
 IMAGE_ENCODERS = {"cnn": ConvolutionalEncoder, "thumbnail": ThumbnailEncoder}
@@ -69,10 +72,9 @@ def build_policy(
             JointEncoder(parts(agents), agents, model.width, model.blocks), model.width, recurrence
         )
 
-    if config.method == "ppo" and _is_fighter(spec) and not (encoder or model.gru):
-        id_counts = [len(names) for names in spec.observations["element"].ids]
-        fighter = FighterEncoder(_shapes(spec, config), id_counts, model.width)
-        return MobileFighter(fighter, distribution(), used_slots, model.width).to(device)
+    if config.league or (config.method == "ppo" and _is_fighter(spec) and not (encoder or model.gru)):
+        conditioned = _conditioned(spec, config, encoder, device)
+        return Contender(conditioned, distribution(), used_slots, spec.state_size, model.width).to(device)
     if config.method == "mat":
         return MAT(observer(), distribution(), used_slots, *transformer).to(device)
     actors = [actor(agent, 1) for agent in range(agents)] if config.method == "happo" else [actor(0, agents)]
@@ -147,7 +149,21 @@ def _shapes(spec: Spec, config: Config) -> Shapes:
 
 def _is_fighter(spec: Spec) -> bool:
     """Whether its observation has the parts that the mobile network reads."""
-    return spec.observations.keys() == {"basic", "buff", "element"} and bool(spec.observations["element"].ids)
+    return spec.observations.keys() - {GRAPH_ROW} == set(MODULES) and bool(spec.observations[ELEMENT].ids)
+
+
+def _conditioned(spec: Spec, config: Config, encoder: Factory | None, device: torch.device) -> Conditioned:
+    parts, width = spec.observations, config.model.width
+    counts = [len(names) for names in parts[ELEMENT].ids] if ELEMENT in parts else []
+    body: Body
+    if _is_fighter(spec) and encoder is None:
+        body = MobileBody(_shapes(spec, config), counts, width)
+    else:
+        read = {name: part for name, part in parts.items() if name != GRAPH_ROW and not part.ids}
+        plain = replace(spec, observations=read)
+        own = _custom(plain, config, encoder) if encoder else _parts(plain, config, 1, device)
+        body = PlainBody(own, list(read), Ids(counts) if counts else None, width)
+    return Conditioned(body, sum(counts[:1]), parts[GRAPH_ROW].shape[0] if GRAPH_ROW in parts else 0, width)
 
 
 def _images(spec: Spec) -> set[str]:

@@ -1,19 +1,25 @@
 """A run's config together with the code that it names."""
 
 import inspect
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from majorrl.config.resolve import merge, resolve
 from majorrl.config.schema import MAPPO_LIKE, Config
 from majorrl.errors import InputError
+from majorrl.league.task import ANY_GAMES_BOTS, RESERVED_NAMES, LeagueTask
 from majorrl_envs.code import LIVE, Factory, is_reference
+from majorrl_envs.errors import unknown
 from majorrl_envs.registry import find, is_outside
 from majorrl_envs.spec import Spec
 from majorrl_envs.task import Task
+from majorrl_envs.yaml_text import Settings
 
-OUR_LOSSES = ("policy", "value", "major", "stand_in")
+OUR_LOSSES = ("policy", "value", "major", "stand_in", "jem")
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,7 @@ class Plan:
     source: Factory | None = None  # of the task, if it is the user's
     encoder: Factory | None = None
     losses: tuple[Factory, ...] = ()
+    bots: Mapping[str, Sequence[str | Factory]] = field(default_factory=dict)  # a league's, by their key
 
     @property
     def spec(self) -> Spec:
@@ -36,7 +43,8 @@ class Plan:
 
     def fingerprint(self) -> dict[str, str]:
         """A hash of each of the user's source files."""
-        factories = [factory for factory in (self.source, self.encoder, *self.losses) if factory]
+        given = (self.source, self.encoder, *self.losses, *chain(*self.bots.values()))
+        factories = [factory for factory in given if isinstance(factory, Factory)]
         return {name: digest for factory in factories for name, digest in factory.fingerprint().items()}
 
     def callables(self) -> dict[str, Any]:
@@ -45,6 +53,9 @@ class Plan:
         live: dict[str, Any] = {key: one for key, one in named.items() if one and one.name.startswith(LIVE)}
         if any(loss.name.startswith(LIVE) for loss in self.losses):
             live["losses"] = self.losses
+        for key, bots in self.bots.items():
+            if any(isinstance(bot, Factory) and bot.name.startswith(LIVE) for bot in bots):
+                live[f"league.{key}"] = bots
         return live
 
 
@@ -59,6 +70,9 @@ def assemble(*layers: Mapping[str, Any]) -> Plan:
         given["encoder"] = encoder.name
     given["losses"] = [loss.name for loss in losses]
 
+    if isinstance(given.get("league"), dict):
+        return _league(given, source, encoder, losses)
+
     config = resolve(given)
     task = find(source or config.task, config.env)
     agents = len(task.spec().agents)
@@ -69,6 +83,40 @@ def assemble(*layers: Mapping[str, Any]) -> Plan:
     return Plan(
         config, task if config.method in MAPPO_LIKE else task.without_state(), source, encoder, losses
     )
+
+
+def _league(
+    given: Settings, source: Factory | None, encoder: Factory | None, losses: tuple[Factory, ...]
+) -> Plan:
+    rules = given["league"] = dict(given["league"])
+    if isinstance(rules.get("source"), str | PathLike):
+        rules["source"] = str(Path(rules["source"]).expanduser().absolute())
+    bots = {
+        key: [task_source(bot) or bot for bot in _listed(rules.pop(key, None))]
+        for key in ("bots", "held_out")
+    }
+    config = resolve(given | {"league": rules or {"method": "generations"}})
+    game = find(source or config.task, config.env)
+    built_in = (*(outline := game.outline()).bots, *ANY_GAMES_BOTS)
+    bots["bots"] = bots["bots"] or [bot for bot in outline.bots or ["random"] if bot not in bots["held_out"]]
+    by_name: dict[str, Factory | None] = {}
+    for bot in chain(*bots.values()):
+        if not isinstance(bot, Factory) and bot not in built_in:
+            raise unknown("bot", str(bot), [*built_in, "file.py:factory"])
+        name, factory = (bot.label, bot) if isinstance(bot, Factory) else (bot, None)
+        if name in by_name or (factory and name in (*built_in, *RESERVED_NAMES)):
+            raise InputError(f"Two bots would be called {name!r}. Name each once, or rename your factory.")
+        if factory and not callable(call("bot", factory)):
+            raise InputError(f"The bot {factory.name} must return a function of (observation, info).")
+        by_name[name] = factory
+    named = {f"league.{key}": [getattr(bot, "name", bot) for bot in own] for key, own in bots.items()}
+    config = resolve(config.model_dump(), named, {"validation.episodes": 0})
+    task = LeagueTask(game=game, config=config, encoder=encoder, bots=by_name, known=outline)
+    if config.league and not (config.league.generations or outline.characters):
+        raise InputError(
+            f"league.generations=0 leaves nothing to train: {config.short_task} has no characters."
+        )
+    return Plan(config, task, source, encoder, losses, bots)
 
 
 def task_source(task: Any) -> Factory | None:
@@ -100,9 +148,12 @@ def call(role: str, factory: Factory, **arguments: Any) -> Any:
     return function(*arguments.values())
 
 
+def _listed(given: Any) -> Sequence[Any]:
+    return given if isinstance(given, list | tuple) else [] if given is None else [given]
+
+
 def _losses(given: Any) -> tuple[Factory, ...]:
-    listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
-    losses = tuple(_factory("losses", source) for source in listed)
+    losses = tuple(_factory("losses", source) for source in _listed(given))
     names = [*OUR_LOSSES, *(loss.label for loss in losses)]
     if taken := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"Two losses would be logged as loss/{taken}. Rename your factory.")

@@ -19,6 +19,9 @@ class Stream(IntEnum):
     VALIDATION_EPISODES = 6
     VALIDATION_ACTIONS = 7
     USER_CODE = 8
+    MATCHES = 9
+    SHORTLISTS = 10
+    FIXTURES = 11
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

@@ -15,6 +15,7 @@ Metrics = dict[str, float | None]
 #   pace       the share of lr that kl_target allows
 #   rollout    the environments, the episodes in flight and the policy's memory, a row for each environment
 #   lagged     with lag=1, the policy of one iteration earlier, which collects the next rollout
+#   league     its members, payoffs and graph; `initial` and `member.HASH` hold its first and frozen weights
 State = dict[str, Arrays]
 
 
@@ -28,6 +29,7 @@ class Progress:
     validated: float | None = None  # these very weights' return in validation, if they were validated
     best_validated: float | None = None
     next_validation: int = 0  # the steps before which another would cost too much
+    finished_for: int | None = None  # the config's `steps`, if a league came to its own end within them
 
     @property
     def rank(self) -> tuple[float, float]:

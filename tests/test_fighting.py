@@ -8,7 +8,7 @@ from arenas import write_roster
 import majorrl
 import majorrl_envs
 from majorrl.errors import InputError
-from majorrl.runs.display import describe_evaluation
+from majorrl.runs.wording import describe_evaluation
 
 HERE = {"workers": 0, "tracking": False, "quiet": True}
 TINY = HERE | {"envs": 8, "horizon": 16, "steps": 256, "lag": 0, "eval_episodes": 0}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -45,8 +46,9 @@ def keys(model: type[BaseModel], prefix: str = "") -> list[str]:
     """Every dotted key of a settings model."""
     found = []
     for name, info in model.model_fields.items():
-        if isinstance(info.default, BaseModel):
-            found += keys(type(info.default), f"{prefix}{name}.")
+        kind = next(iter(get_args(info.annotation)), info.annotation)  # a section may be optional
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            found += keys(kind, f"{prefix}{name}.")
         else:
             found.append(prefix + name)
     return found

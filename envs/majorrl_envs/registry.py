@@ -27,6 +27,7 @@ TASKS: dict[str, type[Task]] = {
 FAMILIES: dict[str, str] = {
     "football": "majorrl_envs.football.tasks:Football",
     "mujoco": "majorrl_envs.mujoco.task:MultiAgentMujoco",
+    "openspiel": "majorrl_envs.openspiel.task:OpenSpiel",
     "smax": "majorrl_envs.smax.tasks:Smax",
     "vmas": "majorrl_envs.vmas.tasks:Vmas",
     "smac": "majorrl_envs.starcraft.tasks:Smac",

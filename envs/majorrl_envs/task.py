@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from majorrl_envs.contract import BatchedEnv
-from majorrl_envs.errors import explain
+from majorrl_envs.errors import InputError, explain
+from majorrl_envs.game import Game, Outline
 from majorrl_envs.spec import Spec
 
 
@@ -36,6 +37,13 @@ class Task(BaseModel):
 
     @abstractmethod
     def build(self, count: int) -> BatchedEnv: ...
+
+    def outline(self) -> Outline:
+        """The task as a two-player game, if it is one."""
+        raise InputError("A league needs a two-player game: arena, openspiel/NAME or file.py:factory.")
+
+    def build_game(self, count: int) -> Game:
+        raise NotImplementedError
 
     def for_training(self) -> Self:
         """With only agents who are on one team. A game then fills the other seats itself."""

@@ -15,7 +15,7 @@ from majorrl.errors import InputError, RemoteTraceback, RunError, came_from_the_
 BEGAN = time.monotonic()
 
 app = typer.Typer(
-    help="Train teams of agents on Ray.",
+    help="Train teams and leagues of agents on Ray.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -26,6 +26,10 @@ app = typer.Typer(
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="A run folder.")]
 Steps = Annotated[str | None, typer.Option(metavar="N", help="Team decisions to train for, in all.")]
 Workers = Annotated[str | None, typer.Option(metavar="N", help="Rollout actors; 0 runs without Ray.")]
+Preset = Annotated[str | None, typer.Option(metavar="P", help="fast (the default) or paper.")]
+File = Annotated[str | None, typer.Option(metavar="FILE", help="Settings in YAML.")]
+Out = Annotated[str | None, typer.Option(metavar="DIR", help="The run folder.")]
+Seed = Annotated[str | None, typer.Option(metavar="N", help="The random seed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -40,10 +44,10 @@ def train(
     algo: Annotated[
         str | None, typer.Option(metavar="A", help="mat+major, mappo, happo and more: see `list`.")
     ] = None,
-    preset: Annotated[str | None, typer.Option(metavar="P", help="fast (the default) or paper.")] = None,
-    config: Annotated[str | None, typer.Option(metavar="FILE", help="Settings in YAML.")] = None,
-    out: Annotated[str | None, typer.Option(metavar="DIR", help="The run folder.")] = None,
-    seed: Annotated[str | None, typer.Option(metavar="N", help="The random seed.")] = None,
+    preset: Preset = None,
+    config: File = None,
+    out: Out = None,
+    seed: Seed = None,
     steps: Steps = None,
     workers: Workers = None,
 ) -> None:
@@ -52,6 +56,30 @@ def train(
     task = words.pop(0) if words and "=" not in words[0] else None
     settings = _settings(words, algo=algo, preset=preset, seed=seed, steps=steps, workers=workers)
     api.start(task, config, out, settings, BEGAN)
+
+
+@app.command()
+def league(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="GAME [KEY=VALUE ...]", help="arena, openspiel/NAME or file.py:factory."),
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="DIR", help="Begin with another league's members.")
+    ] = None,
+    algo: Annotated[str | None, typer.Option(hidden=True)] = None,
+    preset: Preset = None,
+    config: File = None,
+    out: Out = None,
+    seed: Seed = None,
+    steps: Steps = None,
+    workers: Workers = None,
+) -> None:
+    """Train generalists by self-play on a two-player game, and then a specialist for each character."""
+    words = words or []
+    game = words.pop(0) if words and "=" not in words[0] else None
+    settings = _settings(words, algo=algo, preset=preset, seed=seed, steps=steps, workers=workers)
+    api.start(game, config, out, settings, BEGAN, league={"league.source": source} if source else {})
 
 
 @app.command()
@@ -70,9 +98,10 @@ def resume(
 @app.command()
 def status(folder: Folder, as_json: AsJson = False) -> None:
     """Show a run's state and its newest checkpoint."""
+    from majorrl.runs.wording import describe_status
+
     result = api.status(folder)
-    lines = (f"{key + ':':16}{value}" for key, value in result.items() if value is not None)
-    print(json.dumps(result) if as_json else "\n".join(lines))
+    print(json.dumps(result) if as_json else describe_status(result))
 
 
 @app.command("eval")
@@ -85,14 +114,22 @@ def evaluate(
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes the episodes and the actions.")] = 0,
     greedy: Annotated[bool, typer.Option("--greedy", help="Take the likeliest actions.")] = False,
     best: Annotated[bool, typer.Option("--best", help="Use the best checkpoint, not the newest.")] = False,
+    member: Annotated[str | None, typer.Option(metavar="NAME", help="A league's member, or nash.")] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A member, nash, bots (the default) or held-out.")
+    ] = None,
+    exploit: Annotated[
+        int | None, typer.Option(metavar="STEPS", help="Train a best response to the member, and score that.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a run's policy."""
-    from majorrl.runs.display import describe_evaluation
+    from majorrl.runs.wording import describe_evaluation
 
     settings = _settings(words)
     code = {key: settings.pop(key, None) for key in ("task", "encoder")}
     options = {"episodes": episodes, "seed": seed, "greedy": greedy, "best": best, **code}
+    options |= {"member": member, "against": against, "exploit": exploit}
     with redirect_stdout(sys.stderr):  # where the user's code prints
         result = api.evaluate(folder, env=_env_options("eval", settings), **options)
     print(json.dumps(result) if as_json else describe_evaluation(result))

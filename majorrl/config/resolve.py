@@ -14,8 +14,14 @@ from majorrl_envs.registry import find, is_outside
 from majorrl_envs.yaml_text import Settings, read_settings
 
 PRESETS = Path(__file__).parent / "presets"
-SECTIONS = ("env", "model", "major", "validation")
-CODE = ("task", "encoder", "losses")  # the keys that may name the user's code
+SECTIONS = ("env", "model", "major", "validation", "league")
+CODE = (
+    "task",
+    "encoder",
+    "losses",
+    "league.bots",
+    "league.held_out",
+)  # the keys that may name the user's code
 JOB_FOLDER = "/runtime_resources/"  # in the path of a Ray job's temporary working folder
 UNSET = "unset"
 
@@ -28,7 +34,9 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
     chosen = validate({key: given[key] for key in ("task", "algo", "preset") if key in given})
     outside = is_outside(chosen.task)
     family = "outside" if outside else chosen.task.partition("/")[0]
-    preset = dict(read_settings(PRESETS / f"{chosen.preset}.yaml").get(family, {}))
+    is_league = "league" in given
+    preset = dict(read_settings(PRESETS / f"{'league-' * is_league}{chosen.preset}.yaml").get(family, {}))
+    preset |= {"algo": "ppo"} if is_league else {}
     preset = merge(preset, preset.pop("scenarios", {}).get(chosen.task.partition("/")[2], {}))
     config = validate(merge(preset, preset.pop("methods", {}).get(chosen.method, {}), given))
     if outside:
@@ -36,7 +44,8 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
             update={"env": {key: storable(f"env.{key}", x) for key, x in config.env.items()}}
         )
     # The task's defaults are written out, so that a stored run never depends on a later default.
-    task = find(config.task, config.env).for_training()
+    task = find(config.task, config.env)
+    task = task if is_league else task.for_training()
     return config.model_copy(update={"env": task.model_dump(mode="json")})
 
 
@@ -79,15 +88,15 @@ def conflicts(stored: Config, asked: Config, files: Iterable[str] = ()) -> list[
     old, new = flatten(stored.model_dump()), flatten(asked.model_dump())
     free = {*CHANGEABLE, *(f"env.{option}" for option in files)}
     keys = [key for key in old | new if key not in free and old.get(key, UNSET) != new.get(key, UNSET)]
-    keys = [key for key in keys if not (key in CODE and _has_moved(old[key], new[key]))]
+    keys = [key for key in keys if not (key in CODE and _has_moved(old.get(key), new.get(key)))]
     return [f"{key} is {old.get(key, UNSET)}, not {new.get(key, UNSET)}" for key in keys]
 
 
 def _has_moved(old: Any, new: Any) -> bool:
     """Whether two references name the same code, whose old folder is gone or was a Ray job's copy."""
     if isinstance(old, list):
-        return len(old) == len(new) and all(map(_has_moved, old, new))
-    before, after = Path(old or ""), Path(new or "")
+        return isinstance(new, list) and len(old) == len(new) and all(map(_has_moved, old, new))
+    before, after = Path(old or ""), Path(str(new or ""))
     if not (before.is_absolute() and before.name == after.name):
         return bool(old == new)
     return old == new or JOB_FOLDER in old or not Path(old.rpartition(":")[0]).exists()

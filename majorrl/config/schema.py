@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 
 Algorithm = Literal["mat+major", "mat", "mat-dec", "mappo", "mappo+major", "happo", "happo+major", "ppo"]
 Preset = Literal["fast", "paper"]
+Solver = Literal["uniform", "latest", "nash", "prioritised"]
 
 # The settings that may differ when a run goes on.
 CHANGEABLE = frozenset({"steps", "workers", "device", "tracking"})
@@ -56,6 +57,35 @@ class ValidationConfig(Section):
     )
 
 
+class LeagueConfig(Section):
+    method: Literal["generations", "neupl"] = Field(
+        "generations", description="Frozen generations, or NeuPL's one live network"
+    )
+    solver: Solver = Field("prioritised", description="How generalists choose their opponents")
+    bots: list[str] | None = Field(None, description="Scripted opponents; null for the game's own, or random")
+    held_out: list[str] = Field([], description="Bots that are measured against and never trained against")
+    source: str | None = Field(None, description="The league whose members this one begins with: --from")
+    generations: int = Field(12, ge=0, le=1000, description="Rounds of generalists, at most")
+    population: int = Field(8, ge=1, le=100, description="NeuPL's live members, at most")
+    round_steps: int = Field(100_000, ge=1, description="Steps in a generalist's round")
+    inherit: float = Field(
+        1.0, ge=0, le=1, description="Share of its parent's weights that a generation begins with"
+    )
+    epsilon: float = Field(
+        0.03,
+        ge=-1,
+        le=0.5,
+        description="A stage ends when the score against parents is under a half plus this",
+    )
+    exploitability: float = Field(
+        0.01, ge=0, description="Ends the league instead, where it is known exactly"
+    )
+    sweeps: int = Field(2, ge=0, le=100, description="Rounds of each character's specialist, at most")
+    specialist_steps: int = Field(50_000, ge=1, description="Steps in a specialist's round")
+    beta: float = Field(0.0, ge=0, description="Weight of a specialist's divergence from the generalist")
+    games: int = Field(600, ge=2, le=10_000_000, description="Games that measure a round's payoffs")
+
+
 class Config(Section):
     task: str = Field(description="What to train on")
     algo: Algorithm = Field("mat+major", description="The method; ppo for arena or a lone outside agent")
@@ -98,6 +128,7 @@ class Config(Section):
     )
     model: ModelConfig = ModelConfig()
     major: MajorConfig = MajorConfig()
+    league: LeagueConfig | None = None
 
     workers: int | None = Field(
         None, ge=0, description="Rollout actors; 0 runs without Ray, null fits the CPUs"
@@ -149,6 +180,22 @@ class Config(Section):
     @property
     def uses_major(self) -> bool:
         return self.algo.endswith("+major")
+
+    @model_validator(mode="after")
+    def _a_league_can_run(self) -> Self:
+        if self.league is None:
+            return self
+        if self.algo != "ppo":
+            raise ValueError(f"a league trains with ppo, not {self.algo}")
+        if self.model.gru or self.frames > 1 or self.action_repeat > 1:
+            raise ValueError(
+                "a league has no model.gru, frames or action_repeat. Put them in the game itself"
+            )
+        if self.league.bots == []:
+            raise ValueError("league.bots needs a bot to begin from, such as random")
+        if not (self.league.generations or (self.league.source and self.league.sweeps)):
+            raise ValueError("league.generations=0 needs --from, and league.sweeps to train specialists in")
+        return self
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:

@@ -21,7 +21,7 @@ from majorrl_policies.memory import Memory
 # Runs that differ only in these share their compiled code. The task counts through its sizes.
 UNREAD = {*CHANGEABLE, "task", "env", "preset", "seed", "envs", "horizon", "lag", "epochs", "minibatches"}
 UNREAD |= {"lr", "critic_lr", "lr_decay_steps", "gamma", "gae_lambda", "kl_limit", "kl_target", "major"}
-UNREAD |= {"algo", "losses", "compile_after", "checkpoint_seconds", "eval_episodes", "validation"}
+UNREAD |= {"algo", "losses", "compile_after", "checkpoint_seconds", "eval_episodes", "validation", "league"}
 SOURCES = (Path(majorrl_policies.__file__).parent, Path(__file__).parent)
 
 

@@ -14,6 +14,7 @@ from majorrl.learning.chunks import Chunks, Rows
 from majorrl.learning.compiled import CompiledPPO, can_compile
 from majorrl.learning.gradients import GradientPool, clip_norm
 from majorrl.learning.happo import sweep
+from majorrl.learning.jem import Jem
 from majorrl.learning.major import Major
 from majorrl.learning.objective import Objective, Stage
 from majorrl.learning.optimizer import Adam
@@ -28,6 +29,7 @@ from majorrl.seeds import Stream, draw_seed, generator
 from majorrl.snapshot import State
 from majorrl_policies.actor_critic import ActorCritic
 from majorrl_policies.base import TeamPolicy
+from majorrl_policies.contender import Contender
 from majorrl_policies.critics import StateCritic
 
 log = logging.getLogger("majorrl")
@@ -57,13 +59,14 @@ class Learner:
         self.unbounded = {name for name, part in self.networks.named_buffers() if not part.isfinite().all()}
 
     @one_thread()
-    def update(self, trajectory: Trajectory, iteration: int) -> dict[str, float]:
+    def update(self, trajectory: Trajectory, iteration: int, since: int = 0) -> dict[str, float]:
+        """Schedules count from the iteration `since`."""
         config, policy = self.config, self.policy
         random = generator(config.seed, Stream.MINIBATCHES, iteration)
         batch = prepare(trajectory, policy, config, self.reward_cap)
         policy.value_scale.update(batch.targets)
 
-        decayed = min(1.0, iteration * config.batch / (config.lr_decay_steps or np.inf))
+        decayed = min(1.0, (iteration - since) * config.batch / (config.lr_decay_steps or np.inf))
         share = 1 - (1 - FINAL_LR_SHARE) * decayed
         self.rates["policy"] = config.lr * min(share, self.pace.share.item())
         self.rates["critic"] = (config.critic_lr or config.lr) * share
@@ -187,6 +190,13 @@ def build_losses(plan: Plan, policy: TeamPolicy) -> dict[str, AuxiliaryLoss]:
         losses["major"] = Major(policy, plan.config)
     if isinstance(policy, ActorCritic) and isinstance(policy.critic, StateCritic):
         losses["stand_in"] = StandIn(policy.critic)
+    if (
+        plan.config.league
+        and isinstance(policy, Contender)
+        and policy.encoder.character
+        and plan.spec.choices
+    ):
+        losses["jem"] = Jem(policy, plan.spec, plan.config.league.beta)
     for factory in plan.losses:
         losses[factory.label] = loss = call("loss", factory, policy=policy, config=plan.config)
         if not isinstance(loss, AuxiliaryLoss):

@@ -49,7 +49,7 @@ class Player:
 
     @torch.inference_mode()
     def act(self, sight: Sight, noise: Float[np.ndarray, "env agent parameter"]) -> Choice:
-        scene = _scene(sight, self.policy)
+        scene = scene_of(sight, self.policy)
         decision = self.policy.act(
             self.policy.recall(scene), scene.acting, scene.mask, torch.from_numpy(noise)
         )
@@ -87,7 +87,7 @@ class Player:
 
 @torch.inference_mode()
 def value(policy: TeamPolicy, sight: Sight) -> Float[np.ndarray, "env agent"]:
-    return policy.values(_scene(sight, policy)).numpy(force=True)
+    return policy.values(scene_of(sight, policy)).numpy(force=True)
 
 
 def draw_noise(
@@ -104,7 +104,7 @@ def unprefixed(state: Arrays, prefix: str) -> Arrays:
     return {name.removeprefix(prefix): rows for name, rows in state.items() if name.startswith(prefix)}
 
 
-def _scene(sight: Sight, policy: TeamPolicy) -> Scene:
+def scene_of(sight: Sight, policy: TeamPolicy) -> Scene:
     device = policy.used_slots.device
 
     def tensor(array: np.ndarray) -> Tensor:

@@ -31,13 +31,16 @@ class Collector:
     sight: Sight
     returns: np.ndarray  # of the episodes in flight
 
-    def __init__(self, plan: Plan, envs: range) -> None:
+    def __init__(self, plan: Plan, envs: range, start: bool = True) -> None:
+        """Without `start`, nothing is played until `load_state_dict`."""
         self.config, self.spec, self.envs = plan.config, plan.spec, envs
         self.env = plan.task.build(len(envs))
         self.checks = Checks(self.spec, len(envs))
         with building(self.config):
             self.policy = build_policy(self.spec, self.config, plan.encoder)
-        self._restart(iteration=0)
+        self.player = Player(self.policy, self.config.frames, len(envs))
+        if start:
+            self._restart(iteration=0)
 
     @one_thread()
     def collect(self, weights: Arrays, iteration: int) -> Trajectory:

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from majorrl.errors import InputError, RunError
 from majorrl.runs.files import PARTIAL, write_json, write_whole
-from majorrl.snapshot import Progress, Snapshot
+from majorrl.snapshot import Arrays, Progress, Snapshot
 from majorrl_envs.spec import Spec
 
 KEPT = 3
@@ -50,10 +50,11 @@ class Checkpoints:
         (self.path / "blobs").mkdir(parents=True, exist_ok=True)
         blobs = {}
         for group, arrays in snapshot.state.items():
-            # safetensors writes an array's memory as it lies.
-            data = safetensors.numpy.save({name: np.asarray(a, order="C") for name, a in arrays.items()})
+            data = _packed(arrays)
             blobs[group] = _sha256(data)
-            write_whole(self._blob(blobs[group]), data)
+            blob = self._blob(blobs[group])
+            if not (blob.exists() and blob.read_bytes() == data):  # as a league's frozen members do
+                write_whole(blob, data)
         content = MANIFEST.dump_python(Manifest(snapshot.progress, spec, blobs), mode="json")
         path = self.path / f"{snapshot.progress.steps:012}.json"
         write_json(path, content | {"sha256": _sha256(json.dumps(content, sort_keys=True).encode())})
@@ -90,11 +91,14 @@ class Checkpoints:
             blob.unlink()
 
     def _whole(self) -> Iterator[tuple[Path, Manifest]]:
+        sound: set[str] = set()
         for path in self._manifests():
             try:
                 manifest = _read_manifest(path)
                 for group, digest in manifest.blobs.items():
-                    self._read_blob(group, digest)
+                    if digest not in sound:
+                        self._read_blob(group, digest)
+                        sound.add(digest)
             except DamagedError:
                 continue
             yield path, manifest
@@ -125,6 +129,16 @@ class Checkpoints:
 
     def _blob(self, digest: str) -> Path:
         return self.path / "blobs" / f"{digest}.safetensors"
+
+
+def hash_of(arrays: Arrays) -> str:
+    """The name of the blob that would hold them."""
+    return _sha256(_packed(arrays))
+
+
+def _packed(arrays: Arrays) -> bytes:
+    # safetensors writes an array's memory as it lies.
+    return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
 
 
 def _read_manifest(path: Path) -> Manifest:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -61,21 +60,3 @@ class Display:
         spent = ", ".join(f"{phase} {seconds:.1f} s" for phase, seconds in phases.items())
         steps = f"{progress.steps:,}/{self.total:,} steps"
         return f"{steps} | return {score} | {rate:,.0f} steps/s | {left} left | {spent}"
-
-
-def describe_evaluation(evaluation: Mapping[str, Any]) -> str:
-    places = 1 if abs(evaluation["return"]) >= 10 else 3
-    interval = "" if evaluation["return_ci95"] is None else f" ± {evaluation['return_ci95']:.{places}f}"
-    mean = f"{evaluation['return']:.{places}f}{interval}"
-    line = f"Evaluated return over {evaluation['episodes']} episodes: {mean}"
-    if "win_rate" in evaluation:
-        line += f", winning {evaluation['win_rate']:.1%}"
-    if baseline := evaluation.get("baseline"):
-        line += f" ({baseline['name']}: {baseline['return']:.1f})"
-    if cut := evaluation.get("cut_short"):
-        line += f". {cut} of them had not ended by episode_limit, and were cut short."
-    for key, rates in evaluation.items():
-        if key.startswith("win_rate_by_"):
-            shares = ", ".join(f"{name} {rate:.1%}" for name, rate in rates.items())
-            line += f"\nBy {key.removeprefix('win_rate_by_')}: {shares}"
-    return line

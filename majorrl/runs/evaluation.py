@@ -4,6 +4,8 @@ from contextlib import closing
 from typing import Any
 
 from majorrl.errors import no_exit
+from majorrl.league.evaluation import evaluate_member
+from majorrl.league.stored import StoredLeague
 from majorrl.machine import reuse_freed_memory
 from majorrl.networks import restore_policy
 from majorrl.plan import Plan
@@ -22,9 +24,12 @@ def evaluate(
     seed: int = 0,
     greedy: bool = False,
     best: bool = False,
+    **of_a_league: Any,
 ) -> dict[str, Any]:
     config, checkpoint = plan.config, folder.checkpoint(best)
     episodes = episodes or config.eval_episodes or EPISODES
+    if config.league:
+        return evaluate_member(plan, StoredLeague(folder, checkpoint), episodes, seed, greedy, **of_a_league)
     reuse_freed_memory()
     policy = restore_policy(
         checkpoint.manifest.spec, config, plan.encoder, checkpoint.snapshot.state["policy"]

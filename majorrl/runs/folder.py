@@ -48,7 +48,10 @@ def home() -> Path:
 
 def fresh_path(config: Config) -> Path:
     task = re.sub(r"[^\w.]+", "-", config.short_task).strip("-")[:80]
-    return home() / f"{task}-{config.algo}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+    return (
+        home()
+        / f"{task}-{'league' if config.league else config.algo}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+    )
 
 
 class RunFolder:
@@ -82,7 +85,8 @@ class RunFolder:
             return checkpoint
         raise InputError(f"{self.path} has no checkpoint yet. `majorrl resume` trains it.")
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> tuple[dict[str, Any], Checkpoint | None]:
+        """With the checkpoint that it describes."""
         config = self.config()
         # The lease first: a writer records its ending before it lets go.
         running, record, checkpoint = is_held(self.path), self.record(), self.checkpoints.load()
@@ -97,4 +101,4 @@ class RunFolder:
             "return": progress.score if progress else None,
             "weights_sha256": checkpoint.manifest.blobs["policy"] if checkpoint else None,
             "error": record.error,
-        }
+        }, checkpoint

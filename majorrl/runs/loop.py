@@ -48,6 +48,7 @@ def run_loop(
                 steps=progress.steps + config.batch,
                 recent_returns=(*progress.recent_returns, *returns)[-RECENT_EPISODES:],
                 recent_wins=(*progress.recent_wins, *wins[np.isfinite(wins)].tolist())[-RECENT_EPISODES:],
+                finished_for=config.steps if outcome.is_last else None,
             )
             progress, validation = validate_if_due(config, runtime, progress, outcome.state["policy"])
             if more and config.lag == 0:
@@ -73,3 +74,5 @@ def run_loop(
         writer.checkpoint_if_due()
         mark, saving = now, time.monotonic() - now
         show(progress, row)
+        if outcome.is_last:
+            return

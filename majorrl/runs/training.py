@@ -8,13 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from majorrl.errors import InputError, RunError, came_from_the_folder, no_exit, summary
+from majorrl.league.director import Director
+from majorrl.league.founding import found
+from majorrl.league.task import LeagueTask
 from majorrl.plan import Plan
-from majorrl.runs.display import Display, describe_evaluation
+from majorrl.runs.display import Display
 from majorrl.runs.folder import RunFolder
 from majorrl.runs.loop import run_loop
 from majorrl.runs.reopening import remember
 from majorrl.runs.signals import Signals
+from majorrl.runs.wording import describe_evaluation
 from majorrl.runs.writer import RunWriter
+from majorrl.runtime.base import Runtime
 from majorrl.runtime.launch import check_machine, launch
 
 log = logging.getLogger("majorrl")
@@ -35,6 +40,8 @@ def run(plan: Plan, folder: RunFolder, began: float, quiet: bool) -> Run:
         from majorrl.learning.learner import try_networks
 
         try_networks(plan)
+    if isinstance(plan.task, LeagueTask) and not folder.checkpoints.path.exists():
+        found(plan.task)  # refuses a source that does not fit, before anything is written
     display = Display(config, quiet)
     with ExitStack() as cleanup:
         signals = Signals(cleanup)
@@ -46,7 +53,9 @@ def run(plan: Plan, folder: RunFolder, began: float, quiet: bool) -> Run:
         resume = f"majorrl resume {shlex.quote(str(folder.path))}"
         resume = f"the same call, with out={str(folder.path)!r}" if plan.callables() else resume
         try:
-            display.say(f"Training {config.algo} on {config.short_task}. If it stops, go on with: {resume}")
+            display.say(
+                f"Training {'a league' if config.league else config.algo} on {config.short_task}. If it stops, go on with: {resume}"
+            )
             if writer.changed_code:
                 log.warning(
                     "Your code has changed since this run last trained: %s.", ", ".join(writer.changed_code)
@@ -81,11 +90,14 @@ def _train(plan: Plan, writer: RunWriter, signals: Signals, began: float, displa
     config = plan.config
     if writer.steps:
         display.say(f"Going on from step {writer.steps:,} of {config.steps:,}.")
-    if writer.steps >= config.steps:
+    if writer.steps >= config.steps or (writer.saved and writer.saved.progress.finished_for == config.steps):
         return
     with ExitStack() as cleanup:
         with signals.interruptible():
-            runtime = launch(plan, cleanup)
+            actors = launch(plan, cleanup, writer.record.id)
+        runtime: Runtime = actors
+        if isinstance(plan.task, LeagueTask):
+            runtime = Director(actors, plan.task, display.say)
         try:
             with display.progress(writer.steps) as show:
                 run_loop(config, runtime, writer, signals, began, show)

@@ -2,14 +2,17 @@
 
 import gc
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from majorrl.league.games import Booking, Games
+from majorrl.league.league import League
+from majorrl.league.solvers import Row
 from majorrl.plan import Plan
 from majorrl.runtime.base import Outcome
 from majorrl.runtime.failures import reported
-from majorrl.scores import Episodes
 from majorrl.snapshot import Arrays, State
 
 if TYPE_CHECKING:
@@ -26,18 +29,26 @@ class RolloutWorker:
 
     @reported()
     def start(self, plan: Plan, state: Arrays | None, iteration: int) -> None:
-        from majorrl.runtime.roles import Playing
+        from majorrl.runtime.roles import playing_role
 
-        self.role = Playing(plan, self.envs, state, iteration)
+        self.role = playing_role(plan, self.envs, state, iteration)
         gc.freeze()  # or each full collection searches all of torch, for a tenth of a second
 
     @reported()
-    def collect(self, weights: Arrays, iteration: int) -> "Share":
-        return self.role.collect(weights, iteration)
+    def collect(self, weights: Arrays, iteration: int, *booking: Booking) -> Any:
+        return self.role.collect(weights, iteration, *booking)
 
     @reported()
-    def validate(self, weights: Arrays) -> list[Episodes]:
+    def validate(self, weights: Arrays) -> Any:
         return self.role.validate(weights)
+
+    @reported()
+    def duel(self, booking: Booking) -> Games:
+        return self.role.duel(booking)
+
+    @reported()
+    def exploitability(self, booking: Booking, mixture: Row) -> Any:
+        return self.role.exploitability(booking, mixture)
 
     def close(self) -> None:
         with suppress(Exception):  # the run is over, and any first failure has been shown
@@ -60,8 +71,29 @@ class CentralLearner:
         return self.role.learner.state_dict()
 
     @reported()
-    def learn(self, iteration: int, *shares: "Share") -> Outcome:
-        return self.role.learn(iteration, *shares)
+    def learn(self, iteration: int, since: int, *shares: "Share") -> Outcome:
+        return self.role.learn(iteration, since, *shares)
+
+    @reported()
+    def load(self, state: State) -> None:
+        self.role.learner.load_state_dict(state)
+
+
+class LeagueManager:
+    def __init__(self, league: League) -> None:
+        self.league = league
+
+    def __repr__(self) -> str:
+        return "LeagueManager"
+
+    @reported()
+    def ask(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        return method(self.league, *arguments)
+
+    @reported()
+    def tell(self, method: Callable[..., None], *arguments: Any) -> Arrays:
+        method(self.league, *arguments)
+        return self.league.state_dict()
 
 
 def _enter(folder: Path) -> None:

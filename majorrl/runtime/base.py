@@ -1,10 +1,16 @@
 """What the run loop asks of a runtime, with or without Ray."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
+from majorrl.league.games import Booking, Games
+from majorrl.league.league import League
+from majorrl.league.solvers import Row
 from majorrl.scores import Episodes
 from majorrl.snapshot import Arrays, Metrics, State
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -14,6 +20,8 @@ class Outcome:
     state: State
     metrics: Metrics
     episodes: Episodes  # those that ended
+    games: Games = None  # the same, in a league
+    is_last: bool = False  # a league has come to its end
 
 
 class Runtime(Protocol):
@@ -28,3 +36,39 @@ class Runtime(Protocol):
 
     def learn(self, iteration: int) -> Outcome:
         """Learn from the rollout ordered for this iteration, and wait for the result."""
+
+
+class Manager:
+    """Holds a league. With Ray it is an actor, and `league` a copy as of its last change."""
+
+    def __init__(self, league: League) -> None:
+        self.league = league
+
+    def ask(self, method: Callable[..., Answer], *arguments: Any) -> Answer:
+        """Call a method that changes nothing."""
+        return method(self.league, *arguments)
+
+    def tell(self, method: Callable[..., None], *arguments: Any) -> None:
+        method(self.league, *arguments)
+
+
+class LeagueRuntime(Runtime, Protocol):
+    """What a league asks besides."""
+
+    def collect(self, weights: Arrays, iteration: int, booking: Booking | None = None) -> None: ...
+
+    def learn(self, iteration: int, since: int = 0) -> Outcome:
+        """The learner's schedules count from the iteration `since`."""
+
+    def load(self, state: State) -> None:
+        """Give the learner another state."""
+
+    def manage(self, league: League) -> Manager: ...
+
+    def share(self, weights: Arrays) -> Callable[[], Arrays]:
+        """Store frozen weights where any worker can fetch them, by calling the result."""
+
+    def duel(self, booking: Booking) -> Games:
+        """Play each of the games to its end, and wait for them."""
+
+    def exploitability(self, booking: Booking, mixture: Row) -> float: ...

@@ -1,35 +1,38 @@
 """Rollout actors and a learner actor on a Ray cluster."""
 
-import logging
 import math
+from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import ray
-from ray.exceptions import RayError, RayTaskError
 
-from majorrl.errors import InputError, RunError
+from majorrl.errors import InputError
+from majorrl.league.games import Booking, Games
+from majorrl.league.league import League
+from majorrl.league.solvers import Row
 from majorrl.plan import Plan
 from majorrl.runtime.actors import CentralLearner, RolloutWorker
-from majorrl.runtime.base import Outcome
-from majorrl.runtime.failures import ActorError
+from majorrl.runtime.base import Manager, Outcome
+from majorrl.runtime.manager import ManagerActor
+from majorrl.runtime.waiting import gather
 from majorrl.scores import Episodes
 from majorrl.sizing import check_memory, worker_count
 from majorrl.snapshot import Arrays, State
 
-PATIENCE_SECONDS = 60
 CLOSING_SECONDS, HURRIED_SECONDS = 10.0, 0.3
-
-log = logging.getLogger("majorrl")
 
 
 class RayRuntime:
     """Ray must be connected. The actors end with `cleanup`."""
 
-    def __init__(self, plan: Plan, cleanup: ExitStack) -> None:
-        self.plan, self.cleanup = plan, cleanup
+    def __init__(self, plan: Plan, cleanup: ExitStack, run_id: str) -> None:
+        self.plan, self.cleanup, self.run_id = plan, cleanup, run_id
         self.rollouts: dict[int, list[ray.ObjectRef[Any]]] = {}
         self.has_gpu = ray.cluster_resources().get("GPU", 0) >= 1
         if plan.config.device == "cuda" and not self.has_gpu:
@@ -52,30 +55,47 @@ class RayRuntime:
         starting = [self.learner.start.remote(plan, state)]
         starting += [worker.start.remote(plan, rollout, iteration) for worker in self.workers]
         needs = f"{self.cpu_share * (count + 1):g} free CPUs"
-        fresh: State = _gather(starting, f"the actors to start, for which the cluster must have {needs}")[0]
+        fresh: State = gather(starting, f"the actors to start, for which the cluster must have {needs}")[0]
         self.cleanup.push(self._close)
         return state or fresh
 
-    def collect(self, weights: Arrays, iteration: int) -> None:
-        stored = ray.put(weights)
-        self.rollouts[iteration] = [worker.collect.remote(stored, iteration) for worker in self.workers]
+    def collect(self, weights: Arrays, iteration: int, booking: Booking | None = None) -> None:
+        order = (ray.put(weights), iteration, *([ray.put(booking)] if booking else []))
+        self.rollouts[iteration] = [worker.collect.remote(*order) for worker in self.workers]
 
     def validate(self, weights: Arrays) -> Episodes:
         stored = ray.put(weights)
-        shares = _gather(
+        shares = gather(
             [worker.validate.remote(stored) for worker in self.workers], "the validation episodes"
         )
         return Episodes.join([episodes for share in shares for episodes in share])
 
-    def learn(self, iteration: int) -> Outcome:
+    def learn(self, iteration: int, since: int = 0) -> Outcome:
         # Rollouts go straight from the workers to the learner; a worker's error comes along with them.
-        learning = self.learner.learn.remote(iteration, *self.rollouts.pop(iteration))
-        outcome: Outcome = _gather([learning], f"iteration {iteration + 1}")[0]
+        learning = self.learner.learn.remote(iteration, since, *self.rollouts.pop(iteration))
+        outcome: Outcome = gather([learning], f"iteration {iteration + 1}")[0]
         # Out of Ray's store, which may be gone by the time that this is saved.
         state = {
             group: {k: array.copy() for k, array in part.items()} for group, part in outcome.state.items()
         }
-        return Outcome(state, outcome.metrics, outcome.episodes)
+        return replace(outcome, state=state)
+
+    def load(self, state: State) -> None:
+        gather([self.learner.load.remote(state)], "the learner to begin a round")
+
+    def manage(self, league: League) -> Manager:
+        return ManagerActor(league, f"league-{self.run_id}", self.cleanup)
+
+    def share(self, weights: Arrays) -> Callable[[], Arrays]:
+        return partial(_fetch, ray.put(weights))
+
+    def duel(self, booking: Booking) -> Games:
+        shares = zip(self.workers, np.array_split(booking.games, len(self.workers)), strict=True)
+        calls = [worker.duel.remote(replace(booking, games=games)) for worker, games in shares]
+        return np.concatenate(gather(calls, "the league's fixtures"))
+
+    def exploitability(self, booking: Booking, mixture: Row) -> float:
+        return float(gather([self.workers[0].exploitability.remote(booking, mixture)], "exploitability")[0])
 
     def _close(self, error: type[BaseException] | None, *_: object) -> None:
         """Let environments end what they started. After an error or a signal, we do not wait long."""
@@ -89,25 +109,5 @@ class RayRuntime:
         return actor
 
 
-def _gather(calls: list["ray.ObjectRef[Any]"], awaited: str) -> list[Any]:
-    """The results, or the first error in the form that it would have had without Ray."""
-    results: dict[ray.ObjectRef[Any], Any] = {}
-    pending, waited = calls, 0
-    try:
-        while pending:
-            done, pending = ray.wait(pending, timeout=PATIENCE_SECONDS)
-            results.update(zip(done, ray.get(done), strict=True))
-            if not done:
-                waited += PATIENCE_SECONDS
-                log.warning("Still waiting, after %d s, for %s.", waited, awaited)
-    except RayError as error:
-        cause = error.cause if isinstance(error, RayTaskError) else error
-        if isinstance(cause, ActorError):
-            cause.reraise()
-        if isinstance(cause, InputError | RunError):
-            raise cause from None
-        if isinstance(cause, RayError):
-            reason = str(cause).strip().splitlines()[-1][:200]
-            raise RunError(f"Ray lost a process ({type(cause).__name__}): {reason}") from error
-        raise
-    return [results[call] for call in calls]
+def _fetch(stored: "ray.ObjectRef[Arrays]") -> Arrays:
+    return ray.get(stored)

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from majorrl.machine import usable_cores, usable_memory
 from majorrl.plan import Plan
-from majorrl.runtime.base import Runtime
+from majorrl.runtime.base import LeagueRuntime
 from majorrl.sizing import check_memory, store_bytes, worker_count
 
 
@@ -21,7 +21,7 @@ def check_machine(plan: Plan) -> None:
         choose_device(config.device)
 
 
-def launch(plan: Plan, cleanup: ExitStack) -> Runtime:
+def launch(plan: Plan, cleanup: ExitStack, run_id: str) -> LeagueRuntime:
     if plan.config.workers == 0:
         from majorrl.runtime.local import LocalRuntime
 
@@ -31,4 +31,4 @@ def launch(plan: Plan, cleanup: ExitStack) -> Runtime:
     from majorrl.runtime.distributed import RayRuntime
 
     cleanup.enter_context(connected(store_bytes(plan.spec, plan.config)))
-    return RayRuntime(plan, cleanup)
+    return RayRuntime(plan, cleanup, run_id)

@@ -1,10 +1,16 @@
-"""Both roles in this process, without Ray: `--workers 0`."""
+"""Every role in this process, without Ray: `--workers 0`."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
+from typing import Any
 
+from majorrl.league.games import Booking, Games
+from majorrl.league.league import League
+from majorrl.league.solvers import Row
 from majorrl.plan import Plan
-from majorrl.runtime.base import Outcome
-from majorrl.runtime.roles import Learning, Playing
+from majorrl.runtime.base import Manager, Outcome
+from majorrl.runtime.roles import Learning, playing_role
 from majorrl.scores import Episodes
 from majorrl.snapshot import Arrays, State
 
@@ -14,20 +20,37 @@ class LocalRuntime:
 
     def __init__(self, plan: Plan, cleanup: ExitStack) -> None:
         self.plan, self.cleanup = plan, cleanup
-        self.orders: dict[int, Arrays] = {}
+        self.orders: dict[int, tuple[Any, ...]] = {}
 
     def start(self, state: State | None, iteration: int) -> State:
-        plan, rollout = self.plan, (state or {}).get("rollout")
-        self.learning = self.cleanup.enter_context(closing(Learning(plan, state)))
-        playing = Playing(plan, range(plan.config.envs), rollout, iteration)
-        self.playing = self.cleanup.enter_context(closing(playing))
+        self.learning = self.cleanup.enter_context(closing(Learning(self.plan, state)))
+        self.start_playing((state or {}).get("rollout"), iteration)
         return state or self.learning.learner.state_dict()
 
-    def collect(self, weights: Arrays, iteration: int) -> None:
-        self.orders[iteration] = weights
+    def start_playing(self, rollout: Arrays | None, iteration: int) -> None:
+        playing = playing_role(self.plan, range(self.plan.config.envs), rollout, iteration)
+        self.playing = self.cleanup.enter_context(closing(playing))
+
+    def collect(self, weights: Arrays, iteration: int, booking: Booking | None = None) -> None:
+        self.orders[iteration] = (weights, iteration, booking) if booking else (weights, iteration)
 
     def validate(self, weights: Arrays) -> Episodes:
         return Episodes.join(self.playing.validate(weights))
 
-    def learn(self, iteration: int) -> Outcome:
-        return self.learning.learn(iteration, self.playing.collect(self.orders.pop(iteration), iteration))
+    def learn(self, iteration: int, since: int = 0) -> Outcome:
+        return self.learning.learn(iteration, since, self.playing.collect(*self.orders.pop(iteration)))
+
+    def load(self, state: State) -> None:
+        self.learning.learner.load_state_dict(state)
+
+    def manage(self, league: League) -> Manager:
+        return Manager(league)
+
+    def share(self, weights: Arrays) -> Callable[[], Arrays]:
+        return partial(dict, weights)
+
+    def duel(self, booking: Booking) -> Games:
+        return self.playing.duel(booking)
+
+    def exploitability(self, booking: Booking, mixture: Row) -> float:
+        return float(self.playing.exploitability(booking, mixture))

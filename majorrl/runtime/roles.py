@@ -2,9 +2,11 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from majorrl.league.games import Games
 from majorrl.learning.learner import Learner
 from majorrl.machine import reuse_freed_memory, usable_cores
 from majorrl.networks import load_arrays
@@ -25,6 +27,7 @@ class Share:
     trajectory: Trajectory
     state: Arrays
     seconds: float
+    games: Games = None  # that ended, in a league
 
 
 class Playing:
@@ -57,6 +60,13 @@ class Playing:
             self.trials.close()
 
 
+def playing_role(plan: Plan, envs: range, state: Arrays | None, iteration: int) -> Any:
+    """`Playing`, or a league's, which has methods of its own."""
+    from majorrl.league.playing import LeaguePlaying
+
+    return LeaguePlaying(plan, envs, state) if plan.config.league else Playing(plan, envs, state, iteration)
+
+
 class Learning:
     def __init__(self, plan: Plan, state: State | None) -> None:
         reuse_freed_memory()
@@ -64,16 +74,17 @@ class Learning:
         if state:
             self.learner.load_state_dict(state)
 
-    def learn(self, iteration: int, *shares: Share) -> Outcome:
+    def learn(self, iteration: int, since: int, *shares: Share) -> Outcome:
         started = time.perf_counter()
         trajectory = Trajectory.join([share.trajectory for share in shares])
-        metrics: Metrics = {**self.learner.update(trajectory, iteration)}
+        metrics: Metrics = {**self.learner.update(trajectory, iteration, since)}
         state = self.learner.state_dict()
         state["rollout"] = {name: np.concatenate([s.state[name] for s in shares]) for name in shares[0].state}
         metrics["time/collect"] = max(share.seconds for share in shares)
         metrics["time/learn"] = time.perf_counter() - started
         scored = trajectory.ended & ~trajectory.void
-        return Outcome(state, metrics, Episodes(trajectory.returns[scored], trajectory.wins[scored]))
+        games = None if shares[0].games is None else np.concatenate([share.games for share in shares])
+        return Outcome(state, metrics, Episodes(trajectory.returns[scored], trajectory.wins[scored]), games)
 
     def close(self) -> None:
         self.learner.close()

@@ -2,3 +2,7 @@
 
 # Each side of a thumbnail is this many times shorter. It is here so that memory can be sized without torch.
 THUMBNAIL_SHRINK = 4
+
+# Parts of a game's observations that condition a player.
+ELEMENT = "element"  # ids: a row for the player and one for its opponent, each beginning with the character
+GRAPH_ROW = "graph_row"

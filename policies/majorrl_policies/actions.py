@@ -37,14 +37,14 @@ class ActionDistribution(nn.Module):
 
     def sample(self, parameters: Parameters, mask: Mask, noise: Parameters) -> Actions:
         """Noise is Gumbel for options and standard normal for values. Zero noise gives the mode."""
-        picks = [logits.argmax(2, keepdim=True).float() for logits in self._logits(parameters + noise, mask)]
+        picks = [logits.argmax(2, keepdim=True).float() for logits in self.logits(parameters + noise, mask)]
         values = parameters[..., self.options :] + self.deviation * noise[..., self.options :]
         return torch.cat([*picks, values], dim=2)
 
     def score(self, parameters: Parameters, mask: Mask, actions: Actions) -> tuple[Actions, Actions]:
         """Each slot's log-probability and entropy."""
         log_probs, entropies = [], []
-        for slot, logits in enumerate(self._logits(parameters, mask)):
+        for slot, logits in enumerate(self.logits(parameters, mask)):
             log_shares = logits.log_softmax(2)
             log_probs.append(log_shares.gather(2, actions[..., slot, None].long()))
             entropies.append(-(log_shares.exp() * log_shares).sum(2, keepdim=True))
@@ -61,7 +61,7 @@ class ActionDistribution(nn.Module):
         picks = [actions[..., slot, None] == each for slot, each in enumerate(options)]
         return torch.cat([*picks, actions[..., len(self.choices) :].clamp(-1, 1)], dim=2)
 
-    def _logits(self, parameters: Parameters, mask: Mask) -> Iterator[Tensor]:
+    def logits(self, parameters: Parameters, mask: Mask) -> Iterator[Tensor]:
         if self.choices:
             logits = torch.where(mask, parameters[..., : self.options], FORBIDDEN)
             yield from logits.split_with_sizes(self.choices, dim=2)

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from majorrl.networks import build_policy
 from majorrl.plan import assemble
 from majorrl.rollout.acting import Player, draw_noise
-from majorrl_policies.mobile import MobileFighter, RowConv
+from majorrl_policies.mobile import MobileBody, RowConv
 
 
 def fighter(**settings):
@@ -25,7 +25,7 @@ def test_a_row_convolution_is_torchs_conv1d(rows):
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 def test_the_arena_gets_the_mobile_network_and_it_is_small(preset):
     _, policy = fighter(preset=preset)
-    assert isinstance(policy, MobileFighter)
+    assert isinstance(policy.encoder.body, MobileBody)
     assert sum(part.numel() for part in policy.parameters()) < 150_000
 
 
@@ -55,4 +55,4 @@ def test_only_the_observers_character_conditions_the_features():
         k: torch.from_numpy(x) for k, x in plan.task.build(1).reset(np.array([0])).observations.items()
     }
     policy.encoder(observations, None).sum().backward()
-    assert policy.encoder.character.weight.grad.abs().sum(1).nonzero().ravel().tolist() == [1]
+    assert policy.encoder.character.ids[0].weight.grad.abs().sum(1).nonzero().ravel().tolist() == [1]

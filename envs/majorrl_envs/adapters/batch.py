@@ -125,6 +125,9 @@ class Copy:
             raise RunError("The environment has no agents after a reset.")
         self.write_state()
 
+    def _go_on(self) -> None:
+        self._begin(int(self._seeds.integers(SEEDS)))
+
     def _advance(self, actions: dict[Hashable, Any], outcome: Outcome | None) -> bool:
         """Step until somebody is to act. There is no outcome before an episode's first decision."""
         roster, changed = self._roster, outcome is None
@@ -146,7 +149,7 @@ class Copy:
                 if not outcome:
                     raise RunError("An episode ended before any agent was observed.")
                 self._finish(before, observations, infos, outcome)
-                self._begin(int(self._seeds.integers(SEEDS)))
+                self._go_on()
                 return True
             actions = {}
         raise RunError(f"The environment observed no agent for {MOST_IDLE_STEPS:,} steps, and did not end.")

@@ -30,8 +30,9 @@ class Shim:
         self._takes_options = takes_any or "options" in parameters
 
     def reset(self, seed: int | None, options: Mapping[str, Any] | None = None) -> tuple[ByAgent, ...]:
-        extra = {"options": dict(options) if options else None} if options or self._takes_options else {}
-        return self._by_agent(_counted(self.env.reset(seed=seed, **extra), "reset", RESET), RESET)
+        return self._by_agent(
+            _counted(self.env.reset(seed=seed, **self._options(options)), "reset", RESET), RESET
+        )
 
     def step(self, actions: dict[Any, Any]) -> tuple[ByAgent, ...]:
         return self._by_agent(_counted(self.env.step(actions), "step", STEP), STEP)
@@ -62,6 +63,9 @@ class Shim:
     def close(self) -> None:
         if hasattr(self.env, "close"):
             self.env.close()
+
+    def _options(self, options: Mapping[str, Any] | None) -> dict[str, Any]:
+        return {"options": dict(options) if options else None} if options or self._takes_options else {}
 
     def _by_agent(self, results: tuple[Any, ...], names: tuple[str, ...]) -> tuple[ByAgent, ...]:
         for name, result in zip(names, results, strict=True):
@@ -112,16 +116,45 @@ class RLlibShim(Shim):
         return list(shared) if isinstance(shared, Mapping) and set(asked) <= set(shared) else asked
 
 
-def wrap(env: Any, task: str) -> Shim:
+class TurnShim(Shim):
+    """A PettingZoo `AECEnv`, which shows only the agent whose turn it is."""
+
+    takes_turns = True
+
+    def reset(self, seed: int | None, options: Mapping[str, Any] | None = None) -> tuple[ByAgent, ...]:
+        self.env.reset(seed=seed, **self._options(options))
+        return self._observation(), self.env.infos
+
+    def step(self, actions: dict[Any, Any]) -> tuple[ByAgent, ...]:
+        env = self.env
+        env.step(actions[env.agent_selection])
+        rewards, terminations, truncations, infos = map(
+            dict, (env.rewards, env.terminations, env.truncations, env.infos)
+        )
+        while env.agents and (terminations[env.agent_selection] or truncations[env.agent_selection]):
+            env.step(None)
+        return self._observation(), rewards, terminations, truncations, infos
+
+    def asked(self, observations: ByAgent) -> list[Hashable]:
+        return list(observations)
+
+    def _observation(self) -> ByAgent:
+        env = self.env
+        return {env.agent_selection: env.observe(env.agent_selection)} if env.agents else {}
+
+
+def wrap(env: Any, task: str, is_game: bool = False) -> Shim:
     """Classes are told by their names, so that no library is imported for an environment of another."""
     classes = {base.__name__ for base in type(env).__mro__}
     if "MultiAgentEnv" in classes:
         return RLlibShim(env)
     if "AECEnv" in classes:
         if not getattr(env, "metadata", {}).get("is_parallelizable"):
+            if is_game:
+                return TurnShim(env)
             raise InputError(
                 f"{task} is an AEC environment that cannot be made parallel: "
-                "its metadata does not set is_parallelizable."
+                "its metadata does not set is_parallelizable. `majorrl league` plays games of turns."
             )
         from pettingzoo.utils.conversions import aec_to_parallel
 

@@ -12,6 +12,7 @@ from majorrl_envs.adapters.gym import GymFactory
 from majorrl_envs.code import Factory
 from majorrl_envs.contract import BatchedEnv
 from majorrl_envs.errors import InputError
+from majorrl_envs.game import Game, Outline
 from majorrl_envs.spec import Spec
 from majorrl_envs.task import Task
 
@@ -38,6 +39,7 @@ class OutsideTask(Task):
     options: dict[str, Any]
     with_state: bool = True
     _findings: Findings | None = PrivateAttr(default=None)
+    _outline: Outline | None = PrivateAttr(default=None)
 
     @property
     def light_copies(self) -> bool:
@@ -64,7 +66,20 @@ class OutsideTask(Task):
             made = (made if self.with_state else made.without_state()).build(count)
         return Copying(made, count)
 
-    def shims(self, count: int) -> list["Shim"]:
+    def outline(self) -> Outline:
+        from majorrl_envs.adapters.match import outline_of
+
+        if self._outline is None:
+            with closing(self.shims(1, is_game=True)[0]) as shim:
+                self._outline = outline_of(shim, self.factory.name)
+        return self._outline
+
+    def build_game(self, count: int) -> Game:
+        from majorrl_envs.adapters.match import OutsideGame
+
+        return OutsideGame(self.shims(count, is_game=True), self.outline())
+
+    def shims(self, count: int, is_game: bool = False) -> list["Shim"]:
         """Separate copies of an environment that is not batched."""
         from majorrl_envs.adapters.libraries import wrap
 
@@ -72,7 +87,7 @@ class OutsideTask(Task):
         with ExitStack() as on_failure:
             shims: dict[int, Shim] = {}
             for _ in range(count):
-                shim = wrap(call(), name)
+                shim = wrap(call(), name, is_game)
                 if shims.setdefault(id(shim.core), shim) is not shim:
                     raise InputError(f"{name} must build a new environment on each call.")
                 on_failure.callback(shim.close)

@@ -21,14 +21,14 @@ from majorrl_envs.spec import Agent, Native, Space, Spec
 class Probe:
     """Looks at every agent before it raises, so that one error holds all the faults."""
 
-    def __init__(self, shim: Shim) -> None:
-        self._shim = shim
+    def __init__(self, shim: Shim, options: Mapping[str, Any] | None = None) -> None:
+        self._shim, self._options = shim, options
         self._faults: list[str] = []
         self.state_note: str | None = None  # why a state that is offered goes unused
 
     def spec(self, with_state: bool) -> Spec:
         with self._noting():
-            observations, infos = self._shim.reset(seed=0)
+            observations, infos = self._shim.reset(0, self._options)
             spec = self._read(observations, infos)
             if with_state:
                 spec = replace(spec, state_size=self._state_size(observations))

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from majorrl_envs.arena import terms as t
 from majorrl_envs.arena.fighters import is_legal
-from majorrl_envs.arena.match import begin, is_over, mix, result, reward, tick
+from majorrl_envs.arena.match import begin, is_over, result, reward, tick
 from majorrl_envs.arena.records import Tables
 from majorrl_envs.arena.scripted import choose
 from majorrl_envs.arena.senses import observe
@@ -21,11 +21,9 @@ class Sights(NamedTuple):
 
 
 @kernel
-def begin_matches(
-    matches: Any, rows: Any, seeds: Any, episodes: Any, wanted: Any, styles: Any, tables: Tables
-) -> None:
-    for row in rows:
-        begin(matches[row], mix(mix(seeds[row], 0), episodes[row]), wanted, styles, tables)
+def begin_matches(matches: Any, rows: Any, keys: Any, wanted: Any, styles: Any, tables: Tables) -> None:
+    for at, row in enumerate(rows):
+        begin(matches[row], keys[at], wanted[at], styles, tables)
 
 
 @kernel
@@ -43,6 +41,7 @@ def first_illegal(matches: Any, actions: Any) -> tuple[int, int]:
 @kernel
 def play(
     matches: Any,
+    rows: Any,
     actions: Any,
     repeat: int,
     weights: Any,
@@ -50,23 +49,20 @@ def play(
     trees: tuple[Any, Any],
     rewards: Any,
     ended: Any,
-    won: Any,
 ) -> None:
     """With actions for one seat, the match's tree has the other."""
     (leaves, roots), seats = trees, actions.shape[1]
-    for row in range(len(matches)):
+    for at, row in enumerate(rows):
         match = matches[row]
         for _ in range(repeat):
             second = (
-                int(actions[row, 1, 0])
-                if seats == 2
-                else choose(match, 1, roots[match.style], leaves, tables)
+                int(actions[at, 1, 0]) if seats == 2 else choose(match, 1, roots[match.style], leaves, tables)
             )
-            tick(match, (int(actions[row, 0, 0]), second), tables)
+            tick(match, (int(actions[at, 0, 0]), second), tables)
             for seat in range(seats):
-                rewards[row, seat] += reward(match, seat, weights, tables)
+                rewards[at, seat] += reward(match, seat, weights, tables)
             if is_over(match):
-                ended[row], won[row] = True, result(match, 0, tables) > 0
+                ended[at] = True
                 break
 
 
@@ -90,8 +86,8 @@ def look(matches: Any, rows: Any, tables: Tables, sights: Sights, results: Any) 
 
 @kernel
 def consult(
-    matches: Any, seat: int, style: int, tables: Tables, trees: tuple[Any, Any], actions: Any
+    matches: Any, rows: Any, seats: Any, style: int, tables: Tables, trees: tuple[Any, Any], actions: Any
 ) -> None:
     leaves, roots = trees
-    for row in range(len(matches)):
-        actions[row] = choose(matches[row], seat, roots[style], leaves, tables)
+    for at, row in enumerate(rows):
+        actions[at] = choose(matches[row], seats[at], roots[style], leaves, tables)

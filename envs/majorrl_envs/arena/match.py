@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
 from majorrl_envs.arena import terms as t
 from majorrl_envs.arena.blows import forget_blows, suffer, swing
 from majorrl_envs.arena.fighters import act, face, legal_actions, pass_time
 from majorrl_envs.arena.records import Record, Tables
 from majorrl_envs.arena.spawns import advance_spawns, age_companions, release
+from majorrl_envs.chance import mix
 from majorrl_envs.jit import jitable
 
 NEAREST_START, FARTHEST_START = 150, 350  # from the middle
@@ -16,14 +15,7 @@ NEAREST_START, FARTHEST_START = 150, 350  # from the middle
 DICE, STYLE, DISTANCE, LANE, CHARACTER, SUMMON, SCROLL = range(7)
 OWN_HEALTH, OPPONENT_HEALTH, RESULT, COMBO, MANA = range(5)  # the rewards' weights
 
-
-@jitable
-def mix(first: int, second: int) -> int:
-    """A well-spread number from two others, by SplitMix64's constants. Chance has no other state."""
-    bits = np.uint64(first) + np.uint64(second + 1) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(1))  # type: ignore[return-value]
+jitable(mix)
 
 
 @jitable

@@ -4,7 +4,7 @@
 characters:
   rusher: # quick and frail: gets in and stays in
     colour: "#f2552c"
-    health: 920
+    health: 840
     speed: 40
     attack:
       - {damage: 30, reach: 110, stun: 5, lunge: 12}
@@ -19,15 +19,15 @@ characters:
 
   zoner: # wins from afar, and has little to offer up close
     colour: "#3fa7f5"
-    health: 960
+    health: 1050
     speed: 33
     attack:
-      - {kind: shot, startup: 3, recovery: 3, damage: 48, reach: 450, speed: 110, width: 55, stun: 4, push: 45}
+      - {kind: shot, startup: 3, recovery: 3, damage: 60, reach: 450, speed: 110, width: 55, stun: 4, push: 45}
     guard: *guard
     grab: {<<: *grab, damage: 90, push: 320}
     dash: &dash {kind: dash, startup: 1, active: 3, recovery: 1, cooldown: 25, lunge: 70}
     skill_1: {name: frost lance, kind: shot, startup: 4, recovery: 4, cooldown: 35, mana: 10, damage: 75, reach: 900, speed: 110, homing: 8, stun: 4, inflicts: {slow: 25}}
-    skill_2: {name: gust, startup: 2, recovery: 5, cooldown: 35, mana: 10, damage: 70, reach: 150, width: 90, push: 320, knockdown: true}
+    skill_2: {name: gust, startup: 2, recovery: 5, cooldown: 35, mana: 10, damage: 95, reach: 170, width: 90, push: 320, knockdown: true}
     ultimate: {name: hailstorm, kind: blast, startup: 3, recovery: 5, cooldown: 100, mana: 60, damage: 210, reach: 1000, width: 130, fuse: 3, knockdown: true}
 
   grappler: # slow and tough: one right guess takes a fifth of a life
@@ -35,12 +35,12 @@ characters:
     health: 1050
     speed: 26
     attack:
-      - {damage: 42, reach: 120, stun: 5, recovery: 4}
-      - {damage: 60, reach: 130, stun: 6, startup: 3, recovery: 5, push: 40}
+      - {damage: 38, reach: 120, stun: 5, recovery: 4}
+      - {damage: 52, reach: 130, stun: 6, startup: 3, recovery: 5, push: 40}
     guard: *guard
-    grab: {<<: *grab, damage: 110, reach: 110, push: 80}
+    grab: {<<: *grab, damage: 105, reach: 110, push: 80}
     dash: {<<: *dash, cooldown: 35, lunge: 60}
-    skill_1: {name: bull charge, startup: 4, active: 2, recovery: 6, cooldown: 50, mana: 10, damage: 70, reach: 100, lunge: 55, stun: 7, armour: true}
+    skill_1: {name: bull charge, startup: 4, active: 2, recovery: 6, cooldown: 60, mana: 10, damage: 60, reach: 100, lunge: 55, stun: 7, armour: true}
     skill_2: {name: chain hook, kind: shot, startup: 4, recovery: 3, cooldown: 60, mana: 10, damage: 30, reach: 480, speed: 120, stun: 7, push: -400}
     ultimate: {name: piledriver, kind: grab, startup: 3, recovery: 9, cooldown: 100, mana: 60, damage: 220, reach: 140, push: 100, knockdown: true, armour: true}
 
@@ -49,13 +49,13 @@ characters:
     health: 1000
     speed: 33
     attack:
-      - {damage: 52, reach: 190, stun: 5, startup: 3, recovery: 4}
+      - {damage: 56, reach: 190, stun: 5, startup: 3, recovery: 4}
       - {damage: 64, reach: 200, stun: 5, startup: 3, recovery: 5, push: 70}
     guard: *guard
     grab: *grab
     dash: *dash
     skill_1: {name: fleche, startup: 4, recovery: 6, cooldown: 45, mana: 10, damage: 95, reach: 170, lunge: 50, stun: 4, push: 60}
-    skill_2: {name: riposte, kind: counter, startup: 1, active: 5, recovery: 4, cooldown: 40, mana: 10, damage: 110, reach: 220, push: 120, knockdown: true}
+    skill_2: {name: riposte, kind: counter, startup: 1, active: 5, recovery: 4, cooldown: 40, mana: 10, damage: 140, reach: 220, push: 120, knockdown: true}
     ultimate: {name: moon cutter, startup: 3, recovery: 8, cooldown: 100, mana: 60, damage: 210, reach: 300, width: 100, push: 160, knockdown: true}
 
   summoner: # fights two against one

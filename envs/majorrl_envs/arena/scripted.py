@@ -6,10 +6,11 @@ import numpy as np
 
 from majorrl_envs.arena import terms as t
 from majorrl_envs.arena.fighters import is_legal
-from majorrl_envs.arena.match import health_share, mix
+from majorrl_envs.arena.match import health_share
 from majorrl_envs.arena.records import Record, Tables
 from majorrl_envs.arena.senses import nearest_missile, seen, would_reach
 from majorrl_envs.arena.trees import DONE, Deed, Sense
+from majorrl_envs.chance import mix
 from majorrl_envs.jit import jitable
 
 IN_LANE = 20  # nearer than this, a fighter walks straight

@@ -8,15 +8,13 @@ from jaxtyping import Float, Int, Shaped, UInt8
 
 from majorrl_envs.arena.kernels import Sights, begin_matches, consult, first_illegal, look, play
 from majorrl_envs.arena.records import MATCH, Record, tabulate
-from majorrl_envs.arena.styles import STYLES
+from majorrl_envs.arena.styles import STYLES, TREES
 from majorrl_envs.arena.task import SEATS, Arena, id_of
 from majorrl_envs.arena.terms import ACTION_COUNT, ACTIONS, MATCH_TICKS
-from majorrl_envs.arena.trees import flatten
+from majorrl_envs.chance import mix
 from majorrl_envs.contract import Transition, View
 from majorrl_envs.copies import Copies, rows_of
 from majorrl_envs.errors import InputError
-
-TREES = flatten(list(STYLES.values()))
 
 
 class ArenaSimulator(Copies):
@@ -27,7 +25,7 @@ class ArenaSimulator(Copies):
         self._integers = self.matches.view(np.int32).reshape(count, -1)
         self._all = np.arange(count)
         self._wanted, self._styles = task.line_up({}), np.array(task.styles())
-        self._weights = np.array([weight for _, weight in task.rewards], dtype=float)
+        self._weights = task.weights()
         self._just_ended: dict[int, Record] = {}
         self._style_of = self.matches["style"]
 
@@ -45,10 +43,11 @@ class ArenaSimulator(Copies):
             action = float(actions[row, seat, 0])
             name = ACTIONS[int(action)] if action in range(ACTION_COUNT) else "no such action"
             raise InputError(f"{SEATS[seat]} may not take {action:g} ({name}) now, in copy {row}.")
-        rewards, (ended, won) = np.zeros(self._everyone.shape), np.zeros((2, len(actions)), dtype=bool)
+        rewards, ended = np.zeros(self._everyone.shape), np.zeros(len(actions), dtype=bool)
         repeat = min(repeat, MATCH_TICKS)
-        play(self.matches, actions, repeat, self._weights, self._tables, TREES, rewards, ended, won)
+        play(self.matches, self._all, actions, repeat, self._weights, self._tables, TREES, rewards, ended)
         view, final, rows = self._view(), None, ended.nonzero()[0]
+        won = view.info["result"][:, 0] > 0 if self._task.opponent else None
         self._just_ended = dict(zip(rows.tolist(), self.matches[rows], strict=True))
         if len(rows):
             final = rows_of(view, rows)
@@ -57,8 +56,7 @@ class ArenaSimulator(Copies):
             self._look(view, rows)
         # Running out of time is a true end: the clock is observed, and the match has a result.
         terminated = self._everyone & ended[:, None]
-        won_alone = won if self._task.opponent else None
-        return Transition(view, rewards, terminated, ended, np.zeros_like(ended), final, won=won_alone)
+        return Transition(view, rewards, terminated, ended, np.zeros_like(ended), final, won=won)
 
     def load_state_dict(self, state: Mapping[str, Shaped[np.ndarray, "env ..."]]) -> View:
         self._just_ended = {}
@@ -69,7 +67,8 @@ class ArenaSimulator(Copies):
         if seat not in range(len(SEATS)):
             raise InputError(f"The seat is 0 or 1, not {seat!r}.")
         actions = np.empty(len(self.matches), np.int64)
-        consult(self.matches, seat, id_of("style", style, (*STYLES,)), self._tables, TREES, actions)
+        seats, tree = np.full_like(self._all, seat), id_of("style", style, (*STYLES,))
+        consult(self.matches, self._all, seats, tree, self._tables, TREES, actions)
         return actions
 
     def render(self, copy: int = 0) -> UInt8[np.ndarray, "row column 3"]:
@@ -87,7 +86,8 @@ class ArenaSimulator(Copies):
 
     def _begin(self, rows: Int[np.ndarray, "row"], wanted: Int[np.ndarray, "seat 3"]) -> None:
         self._integers[rows] = 0
-        begin_matches(self.matches, rows, self._seeds, self._episodes, wanted, self._styles, self._tables)
+        keys, each = mix(mix(self._seeds[rows], 0), self._episodes[rows]), np.tile(wanted, (len(rows), 1, 1))
+        begin_matches(self.matches, rows, keys, each, self._styles, self._tables)
 
     def _view(self) -> View:
         team = self._everyone.shape

@@ -1,7 +1,19 @@
 """The scripted opponents. Each plays any character, as it asks of a move only whether it would reach."""
 
 from majorrl_envs.arena.terms import ATTACK, DASH, GRAB, GUARD, SCROLL, SKILL_1, SKILL_2, SUMMON, ULTIMATE
-from majorrl_envs.arena.trees import Deed, Leaf, Node, Sense, aim, chance, press, selector, sequence, when
+from majorrl_envs.arena.trees import (
+    Deed,
+    Leaf,
+    Node,
+    Sense,
+    aim,
+    chance,
+    flatten,
+    press,
+    selector,
+    sequence,
+    when,
+)
 
 APPROACH, RETREAT, SIDESTEP = Leaf(Deed.APPROACH), Leaf(Deed.RETREAT), Leaf(Deed.SIDESTEP)
 
@@ -64,3 +76,4 @@ STYLES: dict[str, Node] = {
         CLOSE_IN,
     ),
 }
+TREES = flatten(list(STYLES.values()))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from majorrl_envs.arena.records import move_labels
@@ -15,6 +15,7 @@ from majorrl_envs.arena.styles import STYLES
 from majorrl_envs.arena.terms import ACTION_COUNT, ANY, BASIC_FEATURES, STATUS_COUNT
 from majorrl_envs.contract import BatchedEnv
 from majorrl_envs.errors import InputError, unknown
+from majorrl_envs.game import Game, Outline
 from majorrl_envs.spec import Agent, Part, Spec
 from majorrl_envs.task import Task
 from majorrl_envs.yaml_text import to_yaml
@@ -82,6 +83,19 @@ class Arena(Task):
         from majorrl_envs.arena.simulator import ArenaSimulator  # numba is slow to import
 
         return ArenaSimulator(self, count)
+
+    def outline(self) -> Outline:
+        if self.opponent or self.character or self.opponent_character or self.summon or self.scroll:
+            raise InputError("A league draws its own matches. It takes only env.roster and env.rewards.")
+        return Outline(self.spec(), (*self.cast.characters,), (*STYLES,), mirrored=True)
+
+    def build_game(self, count: int) -> Game:
+        from majorrl_envs.arena.game import ArenaGame
+
+        return ArenaGame(self, count)
+
+    def weights(self) -> Float[np.ndarray, "5"]:
+        return np.array([weight for _, weight in self.rewards], dtype=float)
 
     def styles(self) -> list[int]:
         """Those that the second seat's tree is drawn from."""

@@ -32,7 +32,7 @@ COMBO_DECAY = 15  # percent of a hit's damage, lost for each one before it
 LONGEST_STUN = 12
 STAGGER_TICKS = 6  # after a strike is guarded
 DOWN_TICKS, SAFE_TICKS = 8, 3  # a fighter lies still, and then may act before it can be hit again
-CHIP_PERCENT = 20  # of a shot's or blast's damage, which passes a guard
+CHIP_PERCENT = 30  # of a shot's or blast's damage, which passes a guard
 
 MISSILES, COMPANIONS = 4, 2  # that a fighter can have on the floor at once
 NO_MOVE = 0  # the row of the moves' table for a fighter who is doing none

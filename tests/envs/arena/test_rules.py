@@ -85,7 +85,7 @@ def test_a_skill_costs_mana_and_waits_for_its_cooldown(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("answer", "health"), [("", 950), (". . guard", 990), ("up " * 4, 1000), (". dash", 1000)]
+    ("answer", "health"), [("", 950), (". . guard", 985), ("up " * 4, 1000), (". dash", 1000)]
 )
 def test_a_shot_hits_chips_a_guard_and_can_be_sidestepped_or_dashed_through(tmp_path, answer, health):
     bout = Bout(tmp_path, gap=380, skill_1=SHOT | {"width": 30})

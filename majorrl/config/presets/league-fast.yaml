@@ -1,0 +1,48 @@
+# `fast`, for `majorrl league`. Here lr_decay_steps counts from the start of each round.
+arena:
+  steps: 50_000_000
+  envs: 512
+  horizon: 32
+  lag: 1
+  epochs: 2
+  lr: 1.5e-3
+  lr_decay_steps: 2_000_000
+  gamma: 0.98
+  gae_lambda: 0.9
+  clip_values: false
+  entropy: 0.03
+  eval_episodes: 3000
+  model:
+    width: 128
+  league:
+    round_steps: 2_000_000
+    specialist_steps: 1_000_000
+    games: 2400
+openspiel:
+  steps: 20_000_000
+  envs: 512
+  horizon: 8
+  lag: 1
+  epochs: 2
+  minibatches: 4
+  lr: 3e-3
+  lr_decay_steps: 100_000
+  gamma: 1.0
+  clip_values: false
+  entropy: 0.01
+  kl_limit: null
+  eval_episodes: 10_000
+  league:
+    solver: nash
+    generations: 200
+    inherit: 0.5
+    games: 40_000
+outside:
+  steps: 3_000_000
+  epochs: 4
+  minibatches: 4
+  lr: 2e-3
+  clip_values: false
+  entropy: 0.02
+  kl_target: 0.02
+  eval_episodes: 200

@@ -1,0 +1,1 @@
+"""Leagues: a population, who plays whom, and the stages that grow it."""
