@@ -35,6 +35,8 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
     outside = is_outside(chosen.task)
     family = "outside" if outside else chosen.task.partition("/")[0]
     is_league = "league" in given
+    if is_league and family == "openspiel" and find(chosen.task, _env_of(given)).outline().solvable:
+        family = "solvable"
     preset = dict(read_settings(PRESETS / f"{'league-' * is_league}{chosen.preset}.yaml").get(family, {}))
     preset |= {"algo": "ppo"} if is_league else {}
     preset = merge(preset, preset.pop("scenarios", {}).get(chosen.task.partition("/")[2], {}))
@@ -47,6 +49,10 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
     task = find(config.task, config.env)
     task = task if is_league else task.for_training()
     return config.model_copy(update={"env": task.model_dump(mode="json")})
+
+
+def _env_of(given: Settings) -> Settings:
+    return validate({key: given[key] for key in ("task", "env") if key in given}).env
 
 
 def validate(settings: Mapping[str, Any]) -> Config:

@@ -64,6 +64,9 @@ class LeagueConfig(Section):
     solver: Solver = Field("prioritised", description="How generalists choose their opponents")
     bots: list[str] | None = Field(None, description="Scripted opponents; null for the game's own, or random")
     held_out: list[str] = Field([], description="Bots that are measured against and never trained against")
+    bot_share: float = Field(
+        0.0, ge=0, le=1, description="Share of prioritised games that is kept for the bots"
+    )
     source: str | None = Field(None, description="The league whose members this one begins with: --from")
     generations: int = Field(12, ge=0, le=1000, description="Rounds of generalists, at most")
     population: int = Field(8, ge=1, le=100, description="NeuPL's live members, at most")

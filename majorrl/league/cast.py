@@ -95,6 +95,7 @@ class Cast:
     def shares(self, member: Member, view: View) -> Float[np.ndarray, "row option"]:
         """The probabilities of a game's one choice."""
         if member.name == "first" and member.kind == "scripted":
-            return np.eye(self._blind.options)[view.action_mask[:, 0].argmax(1)]
+            first: np.ndarray = np.eye(self._blind.options)[view.action_mask[:, 0].argmax(1)]
+            return first
         (logits,) = self._blind.logits(self.parameters(member, view), torch.from_numpy(view.action_mask))
         return logits[:, 0].double().softmax(1).numpy()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from majorrl.config.resolve import flatten
 from majorrl.errors import InputError
 from majorrl.league.league import League, Standing
-from majorrl.league.members import Member
+from majorrl.league.members import Member, Role
 from majorrl.league.stored import StoredLeague
 from majorrl.league.task import LeagueTask, ids_of
 from majorrl.plan import check_fit
@@ -20,11 +20,12 @@ def found(task: LeagueTask) -> tuple[League, dict[str, Arrays]]:
     """The league, and its members' weights by hash."""
     config, outline = task.config, task.known
     assert config.league
-    roles = ["bot"] * len(config.league.bots or ()) + ["held-out"] * len(config.league.held_out)
+    roles: list[Role] = ["bot" for _ in config.league.bots or ()]
+    roles += ["held-out" for _ in config.league.held_out]
     members = [
         Member(name, "scripted", role, outline.characters)
         for name, role in zip(task.bots, roles, strict=True)
-    ]  # type: ignore[arg-type]
+    ]
     weights: dict[str, Arrays] = {}
     if config.league.source:
         source = StoredLeague(RunFolder(config.league.source))

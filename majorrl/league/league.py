@@ -26,7 +26,7 @@ ReportId = tuple[int, int]  # the iteration, and which of its reports
 
 @dataclass
 class Round:
-    """A stretch of training of one set of weights, against a fixed graph."""
+    """A stretch of training of one set of weights."""
 
     begins: int = 0  # iterations
     ends: int = 0
@@ -77,7 +77,7 @@ class League:
         } | self.population.arrays()
 
     def matches(self, iteration: int) -> Games:
-        """For training. They do not depend on the round's reports, so they can be handed out ahead."""
+        """For training. They depend on no report later than that of two iterations back, so none is awaited."""
         standing, population = self.standing, self.population
         held_for = math.ceil(2 * standing.game_steps / self.config.horizon)
         listing = generator(self.config.seed, Stream.SHORTLISTS, iteration // held_for)
@@ -86,7 +86,8 @@ class League:
         players = {self.members[at].row: at for at in population.live().nonzero()[0][::-1].tolist()}.values()
         batches = []
         for player in players:
-            opponents = population.graph[player].copy()
+            is_ahead = self._adapts and iteration > standing.reported[0] + 1
+            opponents = (population.upcoming if is_ahead else population.graph[player]).copy()
             shares = opponents.sum(1)
             opponents *= (shortlist(listing, shares, SHORTLIST) / np.maximum(shares, 1e-12))[:, None]
             own = playable(self.members[player], standing.characters)
@@ -107,6 +108,9 @@ class League:
             standing.game_steps = float(games["steps"].mean())
         if use != "none":
             payoffs.record(games)
+        if use == "training" and self._adapts:
+            self.population.graph[standing.round.player] = self.population.upcoming
+            self.population.upcoming = self._priorities()
 
     def freeze(self, sha256: str) -> None:
         """The round's weights are final. Its games so far were played with others, and are forgotten."""
@@ -160,6 +164,17 @@ class League:
         elif standing.stage == "specialists":
             self._begin_specialist(iteration)
 
+    @property
+    def _adapts(self) -> bool:
+        """Whether the live member's row follows its results within the round."""
+        is_prioritised = self.rules.solver == "prioritised" and self.rules.method == "generations"
+        return is_prioritised or self.standing.stage == "specialists"
+
+    def _priorities(self) -> np.ndarray:
+        standing, current = self.standing, self.standing.round
+        before = standing.sweep_pool if standing.stage == "specialists" else current.player
+        return self.population.priorities(current.player, current.parent, before, self.rules.bot_share)
+
     def _has_converged(self, gain: float | None, exploitability: float | None) -> bool:
         if self.standing.generations >= self.rules.generations:
             return True
@@ -205,11 +220,12 @@ class League:
         assert parent is not None
         name, row = population.unused_name(character), self.members[parent].row
         player = population.add(Member(name, "live", "specialist", (character,), row=row))
-        population.graph[player] = population.priorities(standing.sweep_pool, parent, len(standing.gains))
         self._open(iteration, rules.specialist_steps, player, parent)
 
     def _open(self, iteration: int, steps: int, player: int, parent: int | None) -> None:
         self.standing.round = Round(iteration, iteration + -(-steps // self.config.batch), player, parent)
+        if self._adapts:
+            self.population.graph[player] = self.population.upcoming = self._priorities()
 
     def _fixtures(self, which: int, counts: dict[tuple[int, int], int], mirrored: bool = False) -> Games:
         random = generator(self.config.seed, Stream.FIXTURES, self.standing.round.ends, which)

@@ -17,7 +17,7 @@ from majorrl_envs.errors import unknown
 
 Opponents = Float[np.ndarray, "member character"]
 
-PRIOR_GAMES = 20  # for which a score against a member stands in for that against one of its characters
+PRIOR_GAMES = 20  # that a rougher estimate of a score counts for
 
 
 class Population:
@@ -26,14 +26,16 @@ class Population:
         shape = (len(members), len(members), max(len(characters), 1))
         self.payoffs = Payoffs(arrays["payoffs"].copy() if arrays else np.zeros((*shape, 4)))
         self.graph = arrays["graph"].copy() if arrays else np.zeros(shape)  # each member's `Opponents`
+        self.upcoming = arrays["upcoming"].copy() if arrays else np.zeros(shape[1:])  # the live one's next
 
     def arrays(self) -> Arrays:
-        return {"payoffs": self.payoffs.table.copy(), "graph": self.graph.copy()}
+        return {"payoffs": self.payoffs.table.copy(), "graph": self.graph.copy(), "upcoming": self.upcoming}
 
     def add(self, member: Member) -> int:
         self.members.append(member)
         self.payoffs.add_member()
         self.graph = np.pad(self.graph, ((0, 1), (0, 1), (0, 0)))
+        self.upcoming = np.zeros(self.graph.shape[1:])
         return len(self.members) - 1
 
     def change(self, index: int, **fields: Any) -> None:
@@ -85,12 +87,19 @@ class Population:
         opponents: np.ndarray = row[:, None] * [playable(member, self.characters) for member in self.members]
         return opponents
 
-    def priorities(self, before: int, like: int, character: int) -> Opponents:
-        """A specialist's row, over members and their characters (JEM, Algorithm 1, line 21)."""
+    def priorities(self, player: int, parent: int | None, before: int, bot_share: float) -> Opponents:
+        """Over the first so many members and their characters (JEM, Algorithm 1, line 21).
+
+        The player's own recent games count. Where they are few, its parent's stand in.
+        """
         table, pool = self.payoffs.table, self.rivals(before)
-        scores = score(table[like, :, character], weight=1)[:, None]
-        if (
-            self.members[like].role == "specialist"
-        ):  # then all their games against it are against this character
-            scores = 1 - score(table[:, like], 1 - scores, PRIOR_GAMES)
-        return prioritised(scores, self.with_characters(pool / pool.sum()))
+        own = playable(self.members[player], self.characters) > 0
+        inherited = 0.5 if parent is None else score(table[parent][:, own].sum(1), weight=1)
+        by_member = score(table[player].sum(1), inherited, PRIOR_GAMES)[:, None]
+        scores = 1 - score(table[:, player], 1 - by_member, PRIOR_GAMES)
+        bots = self.where(lambda member: member.role == "bot")
+        of_all, of_bots = (
+            prioritised(scores, self.with_characters(some / some.sum())) for some in (pool, bots)
+        )
+        opponents: np.ndarray = (1 - bot_share) * of_all + bot_share * of_bots
+        return opponents

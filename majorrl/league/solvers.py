@@ -9,8 +9,7 @@ from majorrl.league.payoffs import Square
 Row = Float[np.ndarray, "member"]
 
 FLOOR = 0.1  # of the priorities, spread evenly
-SLACK = 1e-4  # that a Nash mixture may lose to a member, in shares of the largest payoff
-NEGLIGIBLE = 1e-3
+SLACK = 1e-6  # that a Nash mixture may lose to a member, in shares of the largest payoff
 
 
 def solve(solver: Solver, results: Square, scores: Row) -> Row:
@@ -31,25 +30,33 @@ def prioritised(scores: np.ndarray, even: np.ndarray) -> np.ndarray:
 
 
 def nash(results: Square) -> Row:
-    """Of all the mixtures that no member beats, the one with the most entropy.
+    """Of all the mixtures that no member beats, the one with the most entropy."""
+    from scipy.optimize import LinearConstraint, linprog, minimize  # slow to import
 
-    By duality it is the softmax of the results against some weights, which minimise its normaliser.
-    """
-    from scipy.optimize import minimize  # slow to import
-    from scipy.special import logsumexp, softmax
-
-    payoffs = results / max(np.abs(results).max(), 1e-12)
-
-    def dual(weights: Row) -> tuple[float, Row]:
-        logits = payoffs @ weights
-        return logsumexp(logits) + SLACK * weights.sum(), softmax(logits) @ payoffs + SLACK
-
-    options = {"ftol": 0, "gtol": SLACK / 10, "maxiter": 20_000, "maxfun": 40_000, "maxcor": 30}
-    bounds = [(0, None)] * len(payoffs)
-    found = minimize(
-        dual, np.zeros(len(payoffs)), jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    payoffs, count = results / max(np.abs(results).max(), 1e-12), len(results)
+    # Such mixtures form a cone, so one of them gives a weight of 1 or more to everyone whom any of them plays.
+    ones, zeros = np.eye(count), np.zeros((count, count))
+    widest = linprog(
+        np.repeat([0, -1], count),
+        A_ub=np.block([[payoffs, zeros], [-ones, ones]]),
+        b_ub=np.zeros(2 * count),
+        bounds=[(0, None)] * count + [(0, 1)] * count,
     )
-    mixture: np.ndarray = softmax(payoffs @ found.x)
-    mixture[mixture < min(NEGLIGIBLE, mixture.max())] = 0
+    played = widest.x[count:] > 0.5
+    start = widest.x[:count][played] / widest.x[:count][played].sum()
+    found = minimize(
+        lambda shares: (shares @ np.log(shares), np.log(shares) + 1),
+        start,
+        jac=True,
+        method="SLSQP",
+        bounds=[(1e-12, 1)] * len(start),
+        constraints=[
+            LinearConstraint(payoffs[:, played], ub=SLACK),
+            LinearConstraint(np.ones(len(start)), 1, 1),
+        ],
+        options={"ftol": 1e-10},
+    )
+    mixture = np.zeros(count)
+    mixture[played] = found.x if found.success else start
     mixture /= mixture.sum()
     return mixture

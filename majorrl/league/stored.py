@@ -51,7 +51,7 @@ class StoredLeague:
             at = population.index(name)
         if not self.members[at or 0].plays:
             raise InputError(f"{name} is retired: its bot or its characters are no longer in the game.")
-        return (np.arange(len(self.members)) == at).astype(float)
+        return np.eye(1, len(self.members), at or 0).ravel()
 
     def report(self) -> dict[str, Any]:
         """For `status`. The tables have a row for each member, in order."""

@@ -73,7 +73,7 @@ class Jem(AuxiliaryLoss):
     def choose(self, batch: Batch, minibatch: Rows, update: int, random: np.random.Generator) -> Rows:
         if not (self.active and self.weight):
             return minibatch[:0]
-        return minibatch[self._is_free(batch)[minibatch]][:STEPS_AN_UPDATE]
+        return minibatch.compress(self._is_free(batch)[minibatch])[:STEPS_AN_UPDATE]
 
     def forward(self, policy: TeamPolicy, batch: Batch, features: Features) -> Float[Tensor, "row"]:
         assert isinstance(policy, Contender)
@@ -100,7 +100,8 @@ class Jem(AuxiliaryLoss):
 
     def _is_free(self, batch: Batch) -> Bool[np.ndarray, "step"]:
         """Where there is more than one legal action."""
-        return (batch.action_mask[: len(batch.actions), 0, : self.options].sum(1) > 1).numpy(force=True)
+        free: Tensor = batch.action_mask[: len(batch.actions), 0, : self.options].sum(1) > 1
+        return free.numpy(force=True)
 
     def _fill_probes(self, batch: Batch, random: np.random.Generator) -> None:
         rows = batch.index(random.permutation(self._is_free(batch).nonzero()[0])[:PROBES])

@@ -48,10 +48,8 @@ def home() -> Path:
 
 def fresh_path(config: Config) -> Path:
     task = re.sub(r"[^\w.]+", "-", config.short_task).strip("-")[:80]
-    return (
-        home()
-        / f"{task}-{'league' if config.league else config.algo}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
-    )
+    method = "league" if config.league else config.algo
+    return home() / f"{task}-{method}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
 
 
 class RunFolder:

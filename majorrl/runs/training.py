@@ -52,10 +52,9 @@ def run(plan: Plan, folder: RunFolder, began: float, quiet: bool) -> Run:
         remember(writer.record.id, plan)
         resume = f"majorrl resume {shlex.quote(str(folder.path))}"
         resume = f"the same call, with out={str(folder.path)!r}" if plan.callables() else resume
+        what = "a league" if config.league else config.algo
         try:
-            display.say(
-                f"Training {'a league' if config.league else config.algo} on {config.short_task}. If it stops, go on with: {resume}"
-            )
+            display.say(f"Training {what} on {config.short_task}. If it stops, go on with: {resume}")
             if writer.changed_code:
                 log.warning(
                     "Your code has changed since this run last trained: %s.", ", ".join(writer.changed_code)

@@ -4,6 +4,7 @@ import gc
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -81,7 +82,7 @@ class CentralLearner:
 
 class LeagueManager:
     def __init__(self, league: League) -> None:
-        self.league = league
+        self.league = deepcopy(league)  # arrays from Ray's store are read-only
 
     def __repr__(self) -> str:
         return "LeagueManager"

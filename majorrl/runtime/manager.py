@@ -21,7 +21,7 @@ log = logging.getLogger("majorrl")
 
 
 class ManagerActor(Manager):
-    """Each change comes back with the whole league. A new actor begins from that, and is sent the call again."""
+    """Each change comes back with the whole league. A new actor begins from that, and gets the call again."""
 
     def __init__(self, league: League, name: str, cleanup: ExitStack) -> None:
         super().__init__(league)
@@ -37,7 +37,9 @@ class ManagerActor(Manager):
         self.league = League.from_state(self.league.config, self._call("tell", method, arguments))
 
     def _call(self, how: str, method: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-        for attempts_left in reversed(range(ATTEMPTS)):
+        attempts_left = ATTEMPTS
+        while True:
+            attempts_left -= 1
             try:
                 return gather([getattr(self.actor, how).remote(method, *arguments)], "the league manager")[0]
             except RunError as error:

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from majorrl.config.resolve import PRESETS, conflicts, flatten, resolve
-from majorrl.config.schema import Config
+from majorrl.config.schema import Config, LeagueConfig
 from majorrl.config.text import parse_words
 from majorrl.errors import InputError
 from majorrl_envs.errors import keys
@@ -52,7 +52,7 @@ def test_the_paper_preset_is_the_papers_tables():
 
 @pytest.mark.parametrize("path", sorted(PRESETS.glob("*.yaml")), ids=lambda path: path.stem)
 def test_a_preset_holds_only_differences_and_never_changes_the_task(path):
-    defaults = flatten(Config(task="any").model_dump())
+    defaults = flatten(Config(task="any").model_dump() | {"league": LeagueConfig().model_dump()})
     for family in read_settings(path).values():
         shared = flatten({key: value for key, value in family.items() if key not in ("methods", "scenarios")})
         assert all(defaults[key] != value for key, value in shared.items())

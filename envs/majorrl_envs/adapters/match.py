@@ -54,11 +54,11 @@ class OutsideGame(Game):
         native, outcome = self._codec.actions(slots), Outcome(self._inside)
         for (row, seat), action in chosen.items():
             native[seat][row] = action
-        for row in rows:
+        for row in rows.tolist():
             self._matches[row].tick(native, outcome)
         self._returns += outcome.rewards
         results = (self._returns[:, 0] - self._returns[:, 1]) / 2
-        for row in outcome.ended.nonzero()[0]:
+        for row in outcome.ended.nonzero()[0].tolist():
             if (declared := self._matches[row].declared) is not None:
                 results[row] = declared
         return Turn(outcome.rewards[rows], outcome.ended[rows], results[rows])

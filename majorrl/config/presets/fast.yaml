@@ -95,21 +95,21 @@ smac: &starcraft
     episodes: 0 # it would start as many games again
 smacv2: *starcraft
 football:
-  steps: 500_000
-  envs: 8
-  action_repeat: 4
-  gamma: 0.97
+  steps: 1_500_000
+  envs: 16
+  horizon: 128
+  action_repeat: 2
   gae_lambda: 0.9
-  epochs: 4
+  epochs: 5
   minibatches: 4
-  lr: 2e-3
-  lr_decay_steps: 500_000
+  lr: 1e-3
+  lr_decay_steps: 3_000_000
   clip_values: false
-  entropy: 0.01
+  entropy: 0.005
   kl_target: 0.02
   validation:
     every: 200_000
-  model: *sociable
+  model: {heads: 2, attention_gain: 1.0, identity: 3.0}
   major: *light_major
 vmas:
   steps: 3_000_000
@@ -137,6 +137,7 @@ arena:
   gae_lambda: 0.9
   clip_values: false
   entropy: 0.03
+  compile_after: 200_000
   eval_episodes: 3000
   validation:
     episodes: 200

@@ -11,14 +11,16 @@ arena:
   gae_lambda: 0.9
   clip_values: false
   entropy: 0.03
+  compile_after: 200_000
   eval_episodes: 3000
   model:
     width: 128
   league:
+    bot_share: 0.2
     round_steps: 2_000_000
-    specialist_steps: 1_000_000
+    specialist_steps: 1_500_000
     games: 2400
-openspiel:
+solvable: # OpenSpiel's small games
   steps: 20_000_000
   envs: 512
   horizon: 8
@@ -26,17 +28,34 @@ openspiel:
   epochs: 2
   minibatches: 4
   lr: 3e-3
-  lr_decay_steps: 100_000
+  lr_decay_steps: 80_000
   gamma: 1.0
   clip_values: false
-  entropy: 0.01
+  entropy: 0.02
   kl_limit: null
   eval_episodes: 10_000
   league:
     solver: nash
-    generations: 200
+    generations: 100
+    round_steps: 80_000
     inherit: 0.5
-    games: 40_000
+    games: 20_000
+openspiel:
+  steps: 10_000_000
+  envs: 256
+  horizon: 32
+  lag: 1
+  epochs: 2
+  lr: 2e-3
+  clip_values: false
+  entropy: 0.02
+  kl_target: 0.02
+  eval_episodes: 1000
+  model:
+    width: 128
+  league:
+    round_steps: 200_000
+    inherit: 0.7
 outside:
   steps: 3_000_000
   epochs: 4
@@ -46,3 +65,5 @@ outside:
   entropy: 0.02
   kl_target: 0.02
   eval_episodes: 200
+  league:
+    inherit: 0.7

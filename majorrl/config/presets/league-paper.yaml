@@ -15,5 +15,6 @@ arena: &jem
     specialist_steps: 30_000_000
     epsilon: 0.076
     games: 4800
+solvable: *jem
 openspiel: *jem
 outside: *jem

@@ -1,0 +1,35 @@
+"""A league on the embedded Ray, whose processes get killed."""
+
+import psutil
+from commands import QUIET, majorrl, rows, wait_until
+
+from majorrl import status
+
+LEAGUE = [
+    *("league", "arena", "envs=16", "horizon=4", "minibatches=1", "model.width=16", "episode_limit=10"),
+    *("league.bots=[striker]", "league.generations=3", "league.epsilon=-1", "league.sweeps=1"),
+    *(
+        "league.round_steps=640",
+        "league.specialist_steps=320",
+        "league.games=4",
+        "checkpoint_seconds=0",
+        *QUIET,
+    ),
+]
+
+
+def test_killing_the_manager_and_then_the_command_changes_nothing(spawn, tmp_path):
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    process = spawn(*LEAGUE, "--workers=1", "--out", broken)
+    wait_until(lambda: len(rows(broken)) >= 5)
+    family = psutil.Process(process.pid).children(recursive=True)
+    (manager,) = (child for child in family if "".join(child.cmdline()).startswith("ray::LeagueManager"))
+    manager.kill()
+    wait_until(lambda: len(rows(broken)) >= 34)
+    process.kill()
+    assert "A new one takes over" in process.communicate()[1]
+    assert (status(broken)["state"], status(broken)["stage"]) == ("interrupted", "specialists")
+
+    majorrl("resume", broken, "--workers=0")
+    majorrl(*LEAGUE, "--workers=0", "--out", whole)
+    assert status(broken) | {"seconds": 0} == status(whole) | {"seconds": 0}
