@@ -2,7 +2,8 @@
 
     python benchmarks/arena_balance.py RUN [RUN ...] [--matches 2000] [--roster FILE]
 
-Every ordered pair of runs plays; a single run plays itself. Characters and equipment are drawn at random.
+Every ordered pair of runs plays; a single run plays itself. A league sends its newest generalist.
+Characters and equipment are drawn at random.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from majorrl_envs.arena.terms import BUTTONS, FIRST_BUTTON, MATCH_TICKS
 def duel(policies, env, seeds):
     """Of each copy's first match: the characters, the first seat's result, the ticks and the presses."""
     view, count, random = env.reset(seeds), len(seeds), np.random.default_rng(seeds[0])
-    players = [Player(policy.network, 1, count) for policy in policies]
+    players = [Player(policy, 1, count) for policy in policies]
     characters, playing = view.info["character"], np.ones(count, dtype=bool)
     results, ticks, presses = np.zeros(count), np.zeros(count), np.zeros((count, 2, len(BUTTONS)))
     while playing.any():
@@ -47,7 +48,7 @@ def main():
     parser.add_argument("--matches", type=int, default=2000, help="for each ordered pair")
     parser.add_argument("--roster")
     given = parser.parse_args()
-    policies = [majorrl.load(run) for run in given.runs]
+    policies = [majorrl.load(run).network for run in given.runs]
     env = majorrl_envs.make("arena", given.matches, roster=given.roster)
     pairs = list(permutations(policies, 2)) or [policies * 2]
     played = [duel(pair, env, at * given.matches + np.arange(given.matches)) for at, pair in enumerate(pairs)]

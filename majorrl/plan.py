@@ -106,7 +106,7 @@ def _league(
         name, factory = (bot.label, bot) if isinstance(bot, Factory) else (bot, None)
         if name in by_name or (factory and name in (*built_in, *RESERVED_NAMES)):
             raise InputError(f"Two bots would be called {name!r}. Name each once, or rename your factory.")
-        if factory and not callable(call("bot", factory)):
+        if factory and not _takes(call("bot", factory), 2):
             raise InputError(f"The bot {factory.name} must return a function of (observation, info).")
         by_name[name] = factory
     named = {f"league.{key}": [getattr(bot, "name", bot) for bot in own] for key, own in bots.items()}
@@ -141,11 +141,17 @@ def check_fit(spec: Spec, trained: Spec, when: str) -> None:
 def call(role: str, factory: Factory, **arguments: Any) -> Any:
     """The user's factory, called with these arguments in order."""
     function = factory.load()
-    try:
-        inspect.signature(function).bind(*arguments.values())
-    except TypeError:
-        raise InputError(f"The {role} {factory.name} must take ({', '.join(arguments)}).") from None
+    if not _takes(function, len(arguments)):
+        raise InputError(f"The {role} {factory.name} must take ({', '.join(arguments)}).")
     return function(*arguments.values())
+
+
+def _takes(function: Any, count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        return False
+    return True
 
 
 def _listed(given: Any) -> Sequence[Any]:

@@ -78,7 +78,7 @@ class LeagueConfig(Section):
         0.03,
         ge=-1,
         le=0.5,
-        description="A stage ends when the score against parents is under a half plus this",
+        description="A stage ends when scores against parents are this near a half",
     )
     exploitability: float = Field(
         0.01, ge=0, description="Ends the league instead, where it is known exactly"

@@ -136,7 +136,7 @@ class Director:
             return state
         parent, is_specialist = league.standing.round.parent, league.standing.stage == "specialists"
         weights = state["policy"] if parent is None else self._weights_of(parent)
-        if not is_specialist and league.rules.method == "generations" and parent is not None:
+        if not is_specialist and parent is not None:
             weights = _blend(weights, self.initial, league.rules.inherit)
         if hash_of(weights) != hash_of(state["policy"]) or is_specialist:
             state = state | {"policy": weights, "optimizer": _zeros(state["optimizer"])}
@@ -172,10 +172,10 @@ def _blend(weights: Arrays, initial: Arrays, kept: float) -> Arrays:
     """A policy that has grown sure of itself no longer explores. Part of the way back, it does."""
     if kept == 1:
         return weights
-    return {
-        name: array if name.endswith(MOMENTS) else kept * array + (1 - kept) * initial[name]
-        for name, array in weights.items()
-    }
+    learned = (
+        name for name, array in weights.items() if array.dtype.kind == "f" and not name.endswith(MOMENTS)
+    )
+    return weights | {name: np.asarray(kept * weights[name] + (1 - kept) * initial[name]) for name in learned}
 
 
 def _zeros(arrays: Arrays) -> Arrays:

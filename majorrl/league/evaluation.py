@@ -37,7 +37,9 @@ def evaluate_member(
     exploit: int | None = None,
 ) -> dict[str, Any]:
     """With `exploit`, the scores are those of a best response to the member, trained for so many steps."""
-    population = Population(stored.population.characters, stored.members)
+    # Here nobody learns but an exploiter, and whoever is live plays with the learner's weights.
+    still = [replace(one, kind="frozen") if one.kind == "live" else one for one in stored.members]
+    population = Population(stored.population.characters, still)
     players, weights = stored.mixture(member), dict(stored.weights)
     names = [one.name for one in stored.members]
     result: dict[str, Any] = {"member": member or names[players.argmax()]}

@@ -13,7 +13,12 @@ from majorrl.runs.folder import RunFolder
 from majorrl.snapshot import Arrays
 from majorrl_envs.spec import Spec
 
-SHAPING = ("model.width", "model.images", "league.method")  # the keys that stored weights depend on
+SHAPING = (
+    "model.width",
+    "model.images",
+    "model.max_deviation",
+    "league.method",
+)  # the keys that stored weights depend on
 
 
 def found(task: LeagueTask) -> tuple[League, dict[str, Arrays]]:
@@ -30,7 +35,9 @@ def found(task: LeagueTask) -> tuple[League, dict[str, Arrays]]:
     if config.league.source:
         source = StoredLeague(RunFolder(config.league.source))
         _check_fit(task, source)
-        for member in source.members:
+        for member, as_stored in zip(source.members, source.league.members, strict=True):
+            if as_stored.kind == "live" and as_stored.sha256 is None:  # it has not finished a round
+                continue
             if member.kind == "scripted" and member.name in task.bots:
                 continue
             if member.name in task.bots:

@@ -67,18 +67,21 @@ def fixtures(
     counts: Mapping[tuple[int, int], int],
     mirrored: bool = False,
 ) -> Games:
-    """So many games for each pair. `mirrored` gives the opponent the player's character.
+    """So many games for each pair. `mirrored` puts one character on both sides, which both know if any is.
 
     Games come in twos, with the same luck and the players exchanged, so that most of the luck cancels.
     """
-    batches = [np.zeros(0, GAME)]
+    batches, so_far = [np.zeros(0, GAME)], 0
     for pair, count in counts.items():
         games, twos = np.zeros(count, GAME), np.arange(count) // 2
-        games["members"], games["seat"] = pair, np.arange(count) % 2
+        games["members"], games["seat"] = pair, (so_far + np.arange(count)) % 2
+        so_far += count
         games["seed"] = random.integers(2**62, size=count)[twos]
         draws = random.random((count, 2))[twos]  # for each seat
-        for side, member in enumerate(pair):
-            allowed = playable(members[pair[0] if mirrored else member], characters).nonzero()[0]
+        known = [playable(members[member], characters) for member in pair]
+        shared = known[0] * known[1] if (known[0] * known[1]).any() else known[0]
+        for side in range(2):
+            allowed = (shared if mirrored else known[side]).nonzero()[0]
             seats = np.zeros_like(twos) if mirrored else games["seat"] ^ side
             games["characters"][:, side] = allowed[
                 (draws[np.arange(count), seats] * len(allowed)).astype(int)

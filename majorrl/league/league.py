@@ -77,7 +77,7 @@ class League:
         } | self.population.arrays()
 
     def matches(self, iteration: int) -> Games:
-        """For training. They depend on no report later than that of two iterations back, so none is awaited."""
+        """For training. They depend on no report after that of two iterations back, so none is awaited."""
         standing, population = self.standing, self.population
         held_for = math.ceil(2 * standing.game_steps / self.config.horizon)
         listing = generator(self.config.seed, Stream.SHORTLISTS, iteration // held_for)
@@ -179,8 +179,10 @@ class League:
         if self.standing.generations >= self.rules.generations:
             return True
         if exploitability is not None:
-            return exploitability <= self.rules.exploitability
-        return gain is not None and gain < self.rules.epsilon
+            return self.standing.generations > 0 and exploitability <= self.rules.exploitability
+        return (
+            gain is not None and abs(gain) < self.rules.epsilon
+        )  # one that clearly lost is no place to stop
 
     def _begin_generation(self, iteration: int) -> None:
         population, rules = self.population, self.rules

@@ -34,7 +34,7 @@ def nash(results: Square) -> Row:
     from scipy.optimize import LinearConstraint, linprog, minimize  # slow to import
 
     payoffs, count = results / max(np.abs(results).max(), 1e-12), len(results)
-    # Such mixtures form a cone, so one of them gives a weight of 1 or more to everyone whom any of them plays.
+    # Such mixtures form a cone, so one of them gives a weight of 1 or more to all whom any of them plays.
     ones, zeros = np.eye(count), np.zeros((count, count))
     widest = linprog(
         np.repeat([0, -1], count),

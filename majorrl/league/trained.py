@@ -43,6 +43,11 @@ class MemberPolicy:
         self._network, self._random = network, np.random.default_rng()
         self.reset()
 
+    @property
+    def network(self) -> TeamPolicy:
+        """Of the member who has the first seat."""
+        return self._network(self._drawn[0])
+
     def reset(self, seed: int | None = None, characters: Sequence[str] | None = None) -> None:
         """Call at the start of each game, when a mixture draws its member. A seed makes play repeatable.
 

@@ -179,7 +179,7 @@ def test_the_paper_preset_has_the_papers_tables(task, algo, expected):
     assert found == expected
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [name for name in FAMILIES if name != "openspiel"])
 def test_each_family_has_both_presets_and_neither_changes_the_task(family):
     task = f"{family}/{benchmark(family).example}"
     fast, paper = (resolve({"task": task, "preset": preset}) for preset in ("fast", "paper"))

@@ -44,7 +44,7 @@ def names(league, games, side):
 
 def test_generalists_go_on_until_one_gains_less_than_epsilon_and_specialists_until_a_sweep_does():
     league = opened(sweeps=5)
-    for gain in (None, 0.2, 0.029):
+    for gain in (None, -0.2, 0.029):
         assert league.standing.stage == "generalists"
         finish_round(league, gain)
     for gain in [0.3, 0, 0, 0, 0, 0, 0.1, 0, 0, 0, 0, 0]:

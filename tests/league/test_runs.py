@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from commands import rows
+from gymnasium import spaces
 
 import majorrl
 import majorrl_envs
@@ -221,6 +223,7 @@ def test_a_patch_keeps_members_by_name_and_gives_a_new_character_its_specialist(
         ("arena", {"league": {"bots": ["turtel"]}}, "Did you mean 'turtle'"),
         ("arena", {"league": {"bots": ["turtle"], "held_out": ["turtle"]}}, "Two bots would be called"),
         ("arena", {"league": {"bots": [lambda: 3]}}, "must return a function"),
+        ("arena", {"league": {"bots": [lambda: lambda observation: 0]}}, "must return a function"),
         ("arena", {"league": {"solvr": "nash"}}, "Did you mean 'league.solver'"),
         ("arena", {"league": {"generations": 0}}, "needs --from"),
         ("arena", {"source": "/no/such/league"}, "not a run folder"),
@@ -252,3 +255,55 @@ def test_a_bots_illegal_action_is_named(tmp_path):
 
     with pytest.raises(RunError, match="A bot chose 15"):
         majorrl.league("arena", out=tmp_path, league=ARENA_RULES | {"bots": [cheat]}, **ARENA)
+
+
+class Walkover:
+    """Red leaves at once as the winner, with less reward than blue, who plays on."""
+
+    possible_agents = ("red", "blue")
+    observation_space, action_space = spaces.Box(0, 1, (1,)), spaces.Box(-1, 1, (2,))
+
+    def reset(self, seed=None):
+        self.agents = ["red", "blue"]
+        return dict.fromkeys(self.agents, (0.0,)), {}
+
+    def step(self, actions):
+        leaving = self.agents.pop(0)
+        infos = {leaving: {"winner": "red" if leaving == "red" else None}}
+        return {"blue": (1.0,)}, {"blue": 1}, {leaving: True}, {}, infos
+
+
+class Scaled(torch.nn.Module):
+    def __init__(self, shapes, width):
+        super().__init__()
+        self.scale = torch.nn.Parameter(torch.tensor(1.0))
+
+    def forward(self, observations):
+        return self.scale * observations["vector"]
+
+
+def test_an_early_winner_counts_and_eval_favours_no_seat(tmp_path):
+    rules = BRIEF | {"generations": 3, "round_steps": 64}
+    run = majorrl.league(Walkover, encoder=Scaled, out=tmp_path, league=rules, envs=8, horizon=8, **HERE)
+    result = majorrl.eval(run.path, member="nash", against="nash", episodes=16)
+    assert (result["win_rate"], result["draw_rate"]) == (0.5, 0)
+
+
+def test_an_exploiter_trains_against_a_live_member_and_not_itself(joust, tmp_path):
+    rules = {"bots": [f"{joust}:stubborn"], "games": 2}
+    run = majorrl.league(f"{joust}:Joust", out=tmp_path, league=rules, horizon=16, steps=4096, **HERE)
+    assert members(run.path)["generalist-1"]["kind"] == "live"
+    assert majorrl.eval(run.path, exploit=4096, episodes=60)["win_rate"] > 0.9
+
+
+def test_a_member_that_never_finished_a_round_is_not_taken_over(tmp_path):
+    old = majorrl.league("arena", out=tmp_path / "old", league=ARENA_RULES, steps=256, **ARENA)
+    rules = ARENA_RULES | {"generations": 0}
+    new = majorrl.league("arena", source=old.path, out=tmp_path / "new", league=rules, steps=64, **ARENA)
+    assert list(members(new.path)) == ["striker", "generalist-1", "rusher-1"]
+
+
+def test_a_league_whose_bot_is_already_unexploitable_trains_one_generation(tmp_path):
+    pytest.importorskip("pyspiel")
+    run = majorrl.league("openspiel/matrix_rps", out=tmp_path, league=BRIEF | {"generations": 1}, **HERE)
+    assert list(members(run.path)) == ["random", "generalist-1"]

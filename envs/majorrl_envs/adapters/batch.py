@@ -125,6 +125,9 @@ class Copy:
             raise RunError("The environment has no agents after a reset.")
         self.write_state()
 
+    def _note(self, infos: ByAgent) -> None:
+        """Gets each step's infos."""
+
     def _go_on(self) -> None:
         self._begin(int(self._seeds.integers(SEEDS)))
 
@@ -133,6 +136,7 @@ class Copy:
         roster, changed = self._roster, outcome is None
         for _ in range(MOST_IDLE_STEPS):
             observations, rewards, terminations, truncations, infos = self.shim.step(actions)
+            self._note(infos)
             before = roster.inside
             changed |= roster.update(observations, terminations, truncations)
             if outcome:

@@ -27,7 +27,7 @@ class Shim:
         takes_any = any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters.values())
         if "seed" not in parameters and not takes_any:
             raise UnfitError("The environment's reset takes no seed. Define reset(seed=None, options=None).")
-        self._takes_options = takes_any or "options" in parameters
+        self.takes_options = takes_any or "options" in parameters
 
     def reset(self, seed: int | None, options: Mapping[str, Any] | None = None) -> tuple[ByAgent, ...]:
         return self._by_agent(
@@ -65,7 +65,7 @@ class Shim:
             self.env.close()
 
     def _options(self, options: Mapping[str, Any] | None) -> dict[str, Any]:
-        return {"options": dict(options) if options else None} if options or self._takes_options else {}
+        return {"options": dict(options) if options else None} if options or self.takes_options else {}
 
     def _by_agent(self, results: tuple[Any, ...], names: tuple[str, ...]) -> tuple[ByAgent, ...]:
         for name, result in zip(names, results, strict=True):

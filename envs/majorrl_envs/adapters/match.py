@@ -24,6 +24,10 @@ def outline_of(shim: Shim, task: str) -> Outline:
     is_list = isinstance(names, list | tuple) and all(isinstance(name, str) and name for name in names)
     if not is_list or len(set(names)) < len(names):
         raise UnfitError(f"metadata['characters'] must be a list of different names, not {names!r:.80}.")
+    if names and not shim.takes_options:
+        raise UnfitError(
+            "A game with characters is told them at reset. Define reset(seed=None, options=None)."
+        )
     spec = Probe(shim, {CHARACTERS: [names[0]] * 2} if names else None).spec(with_state=False)
     if len(spec.agents) != 2:
         raise UnfitError(f"A league needs a game of two players, and {task} has {len(spec.agents)}.")
@@ -86,17 +90,23 @@ class Match(Copy):
         super()._observe(observations, infos)
         self._latest = observations, infos
 
-    def _finish(self, last: set[Hashable], observations: ByAgent, infos: ByAgent, outcome: Outcome) -> None:
-        outcome.ended[self.row], self.declared = True, None
-        names = [agent.name for agent in self._board.spec.agents]
+    def _begin(self, seed: int) -> None:
+        self.declared = None
+        super()._begin(seed)
+
+    def _note(self, infos: ByAgent) -> None:
+        """An agent that leaves early may be the one to name the winner, so a name outranks any None."""
         for info in infos.values():
             if isinstance(info, MAPPINGS) and WINNER in info:
-                winner = info[WINNER]
+                winner, names = info[WINNER], [agent.name for agent in self._board.spec.agents]
                 if winner is not None and str(winner) not in names:
                     raise RunError(
                         f"info['winner'] is {winner!r:.40}, not one of {names}, nor None for a draw."
                     )
-                self.declared = 0 if winner is None else 1 - 2 * names.index(str(winner))
+                self.declared = (self.declared or 0) if winner is None else 1 - 2 * names.index(str(winner))
+
+    def _finish(self, last: set[Hashable], observations: ByAgent, infos: ByAgent, outcome: Outcome) -> None:
+        outcome.ended[self.row] = True
 
     def _go_on(self) -> None:
         pass

@@ -20,7 +20,7 @@ characters:
   zoner: # wins from afar, and has little to offer up close
     colour: "#3fa7f5"
     health: 1050
-    speed: 33
+    speed: 35
     attack:
       - {kind: shot, startup: 3, recovery: 3, damage: 60, reach: 450, speed: 110, width: 55, stun: 4, push: 45}
     guard: *guard
@@ -32,14 +32,14 @@ characters:
 
   grappler: # slow and tough: one right guess takes a fifth of a life
     colour: "#d9a521"
-    health: 1050
-    speed: 26
+    health: 1100
+    speed: 30
     attack:
       - {damage: 38, reach: 120, stun: 5, recovery: 4}
       - {damage: 52, reach: 130, stun: 6, startup: 3, recovery: 5, push: 40}
     guard: *guard
     grab: {<<: *grab, damage: 105, reach: 110, push: 80}
-    dash: {<<: *dash, cooldown: 35, lunge: 60}
+    dash: {<<: *dash, cooldown: 22}
     skill_1: {name: bull charge, startup: 4, active: 2, recovery: 6, cooldown: 60, mana: 10, damage: 60, reach: 100, lunge: 55, stun: 7, armour: true}
     skill_2: {name: chain hook, kind: shot, startup: 4, recovery: 3, cooldown: 60, mana: 10, damage: 30, reach: 480, speed: 120, stun: 7, push: -400}
     ultimate: {name: piledriver, kind: grab, startup: 3, recovery: 9, cooldown: 100, mana: 60, damage: 220, reach: 140, push: 100, knockdown: true, armour: true}
@@ -60,8 +60,8 @@ characters:
 
   summoner: # fights two against one
     colour: "#4cc26b"
-    health: 920
-    speed: 30
+    health: 880
+    speed: 29
     attack:
       - {damage: 28, reach: 140, stun: 5}
       - {damage: 40, reach: 150, stun: 5, recovery: 5, push: 110}
@@ -79,7 +79,7 @@ characters:
         speed: 30
         lifetime: 70
         attack: {kind: shot, startup: 3, cooldown: 12, damage: 22, reach: 350, speed: 70, stun: 3}
-    skill_2: {name: brambles, kind: blast, startup: 3, cooldown: 45, mana: 10, damage: 60, reach: 600, width: 80, fuse: 4, stun: 7}
+    skill_2: {name: brambles, kind: blast, startup: 3, cooldown: 45, mana: 10, damage: 55, reach: 600, width: 80, fuse: 4, stun: 5}
     ultimate:
       name: treant
       kind: summon
@@ -88,9 +88,9 @@ characters:
       mana: 60
       grants: {shield: 60}
       companion:
-        hits: 6
-        speed: 34
-        lifetime: 90
+        hits: 4
+        speed: 30
+        lifetime: 75
         attack: {startup: 3, cooldown: 10, damage: 55, reach: 160, width: 80, stun: 5}
 
   hexer: # wears the other down, and takes away their answers

@@ -95,7 +95,7 @@ smac: &starcraft
     episodes: 0 # it would start as many games again
 smacv2: *starcraft
 football:
-  steps: 1_500_000
+  steps: 3_000_000
   envs: 16
   horizon: 128
   action_repeat: 2

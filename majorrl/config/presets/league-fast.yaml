@@ -16,7 +16,7 @@ arena:
   model:
     width: 128
   league:
-    bot_share: 0.2
+    bot_share: 0.3
     round_steps: 2_000_000
     specialist_steps: 1_500_000
     games: 2400
