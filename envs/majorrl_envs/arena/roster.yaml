@@ -4,7 +4,7 @@
 characters:
   rusher: # quick and frail: gets in and stays in
     colour: "#f2552c"
-    health: 840
+    health: 820
     speed: 40
     attack:
       - {damage: 30, reach: 110, stun: 5, lunge: 12}
@@ -12,14 +12,14 @@ characters:
       - {damage: 45, reach: 130, stun: 6, push: 50, recovery: 5}
     guard: &guard {kind: guard, startup: 1, active: 3, recovery: 0}
     grab: &grab {kind: grab, startup: 3, recovery: 6, damage: 95, reach: 100, push: 140, knockdown: true}
-    dash: {kind: dash, startup: 1, active: 3, recovery: 0, cooldown: 15, lunge: 80}
+    dash: {kind: dash, startup: 1, active: 3, recovery: 0, cooldown: 22, lunge: 80}
     skill_1: {name: flying knee, startup: 3, recovery: 6, cooldown: 40, mana: 10, damage: 70, reach: 100, lunge: 70, stun: 6}
     skill_2: {name: frenzy, kind: boon, recovery: 1, cooldown: 120, mana: 10, grants: {haste: 50, power: 50}}
     ultimate: {name: comet rush, startup: 3, recovery: 8, cooldown: 100, mana: 60, damage: 220, reach: 130, lunge: 60, push: 200, knockdown: true}
 
   zoner: # wins from afar, and has little to offer up close
     colour: "#3fa7f5"
-    health: 1050
+    health: 1130
     speed: 35
     attack:
       - {kind: shot, startup: 3, recovery: 3, damage: 60, reach: 450, speed: 110, width: 55, stun: 4, push: 45}
@@ -30,15 +30,15 @@ characters:
     skill_2: {name: gust, startup: 2, recovery: 5, cooldown: 35, mana: 10, damage: 95, reach: 170, width: 90, push: 320, knockdown: true}
     ultimate: {name: hailstorm, kind: blast, startup: 3, recovery: 5, cooldown: 100, mana: 60, damage: 210, reach: 1000, width: 130, fuse: 3, knockdown: true}
 
-  grappler: # slow and tough: one right guess takes a fifth of a life
+  grappler: # tough and hard to sidestep: walks through blows to grab
     colour: "#d9a521"
-    health: 1100
+    health: 1060
     speed: 30
     attack:
-      - {damage: 38, reach: 120, stun: 5, recovery: 4}
-      - {damage: 52, reach: 130, stun: 6, startup: 3, recovery: 5, push: 40}
+      - {damage: 36, reach: 145, width: 75, stun: 5, recovery: 4}
+      - {damage: 50, reach: 155, width: 75, stun: 6, startup: 3, recovery: 5, push: 40}
     guard: *guard
-    grab: {<<: *grab, damage: 105, reach: 110, push: 80}
+    grab: {<<: *grab, damage: 100, reach: 125, width: 75, push: 80}
     dash: {<<: *dash, cooldown: 22}
     skill_1: {name: bull charge, startup: 4, active: 2, recovery: 6, cooldown: 60, mana: 10, damage: 60, reach: 100, lunge: 55, stun: 7, armour: true}
     skill_2: {name: chain hook, kind: shot, startup: 4, recovery: 3, cooldown: 60, mana: 10, damage: 30, reach: 480, speed: 120, stun: 7, push: -400}
@@ -49,7 +49,7 @@ characters:
     health: 1000
     speed: 33
     attack:
-      - {damage: 56, reach: 190, stun: 5, startup: 3, recovery: 4}
+      - {damage: 53, reach: 190, stun: 5, startup: 3, recovery: 4}
       - {damage: 64, reach: 200, stun: 5, startup: 3, recovery: 5, push: 70}
     guard: *guard
     grab: *grab
@@ -63,8 +63,8 @@ characters:
     health: 880
     speed: 29
     attack:
-      - {damage: 28, reach: 140, stun: 5}
-      - {damage: 40, reach: 150, stun: 5, recovery: 5, push: 110}
+      - {damage: 33, reach: 140, stun: 5}
+      - {damage: 46, reach: 150, stun: 5, recovery: 5, push: 110}
     guard: *guard
     grab: *grab
     dash: *dash
@@ -95,7 +95,7 @@ characters:
 
   hexer: # wears the other down, and takes away their answers
     colour: "#b264e8"
-    health: 950
+    health: 920
     speed: 31
     attack:
       - {damage: 32, reach: 135, stun: 5}
