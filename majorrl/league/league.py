@@ -17,7 +17,7 @@ from majorrl.snapshot import Arrays
 from majorrl_envs.spec import Spec
 
 BATCH_GAMES = 4096  # that an iteration's episodes pick from
-SHORTLIST = 10  # opponents at a time
+SHORTLIST = 8  # opponents at a time
 FEWEST_GAMES = 16  # between a pair
 HALF_LIVES = 4  # of a live member's games, in a round
 

@@ -68,6 +68,6 @@ class StoredLeague:
             "games": standing.games,
             **exact,
             "members": list(map(entry, self.members, ratings.tolist(), population.nash().tolist())),
-            "payoffs": np.where(met, population.payoffs.scores().astype(object), None).tolist(),  # type: ignore[call-overload]
+            "payoffs": np.where(met, population.payoffs.scores().round(6).astype(object), None).tolist(),  # type: ignore[call-overload]
             "graph": population.graph.sum(2).tolist(),
         }

@@ -7,16 +7,15 @@ arena:
   epochs: 2
   lr: 1.5e-3
   lr_decay_steps: 2_000_000
-  gamma: 0.98
   gae_lambda: 0.9
   clip_values: false
-  entropy: 0.03
+  entropy: 0.02
   compile_after: 200_000
   eval_episodes: 3000
   model:
     width: 128
   league:
-    bot_share: 0.3
+    bot_share: 0.4
     round_steps: 2_000_000
     specialist_steps: 1_500_000
     games: 2400
