@@ -40,3 +40,19 @@ def test_every_format_resumes(number, tmp_path):
     assert majorrl.status(folder)["steps"] == 64
     majorrl.resume(folder, steps=96, quiet=True)
     assert [row["steps"] for row in rows(folder)] == [32, 64, 96]
+
+
+def test_a_format_2_league_has_its_members_and_goes_on_to_its_end(tmp_path):
+    folder = stored("2-league", tmp_path)
+    seen = {
+        "basic": np.linspace(-1, 1, 112).reshape(2, 56),
+        "buff": np.zeros((2, 8)),
+        "element": np.ones((2, 4)),
+    }
+    values = majorrl.load(folder, "rusher-1").value({"fighter_1": seen | {"action_mask": np.ones(18)}})
+    assert values["fighter_1"] == pytest.approx(-0.07085, rel=1e-2)
+    before = majorrl.status(folder)["members"]
+    assert [member["kind"] for member in before] == ["scripted", "frozen", "frozen", "live"]
+    majorrl.resume(folder, steps=10_000, quiet=True)
+    after = majorrl.status(folder)
+    assert (after["stage"], after["members"][2]["sha256"]) == ("finished", before[2]["sha256"])

@@ -1,0 +1,90 @@
+task: arena
+algo: ppo
+preset: fast
+seed: 0
+steps: 64
+env:
+  roster: null
+  opponent: null
+  character: null
+  summon: null
+  scroll: null
+  opponent_character: null
+  rewards:
+    own_hp: 10.0
+    opponent_hp: 10.0
+    result: 10.0
+    combo: 5.0
+    mana: 5.0
+team_reward: mean
+encoder: null
+losses: []
+envs: 4
+horizon: 8
+action_repeat: 1
+frames: 1
+lag: 1
+epochs: 2
+minibatches: 1
+lr: 0.0015
+critic_lr: null
+lr_decay_steps: 2000000
+final_noise: 1.0
+reward_cap: null
+gamma: 0.99
+gae_lambda: 0.9
+reward_baseline: false
+clip: 0.2
+clip_values: false
+entropy: 0.02
+value_weight: 1.0
+max_grad_norm: 0.5
+kl_limit: 0.1
+kl_target: null
+model:
+  width: 8
+  blocks: 1
+  heads: 1
+  attention_gain: 0.01
+  identity: 1.0
+  images: cnn
+  max_deviation: 0.5
+  gru: false
+  chunk: 10
+major:
+  horizon: 1
+  every: 1
+  weight: 1.0
+  tau: 0.05
+  batch: 128
+  centre: false
+  hidden: 512
+league:
+  method: generations
+  solver: prioritised
+  bots:
+  - striker
+  held_out: []
+  bot_share: 0.4
+  source: null
+  generations: 1
+  population: 8
+  round_steps: 32
+  inherit: 1.0
+  epsilon: 0.03
+  exploitability: 0.01
+  sweeps: 2
+  specialist_steps: 32
+  beta: 0.0
+  games: 2
+workers: 0
+device: auto
+precision: auto
+compile_after: 200000
+tracking: false
+checkpoint_seconds: 10.0
+eval_episodes: 0
+episode_limit: 5
+validation:
+  episodes: 0
+  every: null
