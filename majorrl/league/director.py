@@ -47,6 +47,7 @@ class Director:
         self.initial = begun.get("initial", begun["policy"])
         self.weights, self.first_weights = weights, begun["policy"]
         if state is None:
+            self.say(f"Measuring the payoffs between the first {len(league.members)} members.")
             begun = self._next_round(begun, iteration, None, self._measure(-1))
         elif league.standing.stage == "finished":
             begun = self._next_round(begun, iteration, None, league.standing.exploitability)

@@ -19,6 +19,7 @@ from majorrl_envs.spec import Spec
 BATCH_GAMES = 4096  # that an iteration's episodes pick from
 SHORTLIST = 8  # opponents at a time
 FEWEST_GAMES = 16  # between a pair
+TILE = 5  # fixtures go by squares of the payoff table, so that few networks are on the floor at once
 HALF_LIVES = 4  # of a live member's games, in a round
 
 ReportId = tuple[int, int]  # the iteration, and which of its reports
@@ -124,6 +125,7 @@ class League:
         """For the pairs that have not met."""
         met, playing = self.population.payoffs.games(), self.population.where(lambda member: member.plays)
         pairs = [(b, a) for a, b in combinations(playing.nonzero()[0].tolist(), 2) if not met[a, b]]
+        pairs.sort(key=lambda pair: (pair[0] // TILE, pair[1] // TILE))
         is_opening = self.standing.round.ends == 0
         each = self.rules.games // max(playing.sum() if is_opening else len(pairs), 1)
         return self._fixtures(0, dict.fromkeys(pairs, max(FEWEST_GAMES, each // 2 * 2)))

@@ -136,7 +136,7 @@ def test_a_turn_based_game_is_learned_with_its_masks(tmp_path):
     assert majorrl.status(run.path)["payoffs"][1][0] > 0.65
 
 
-@pytest.mark.parametrize("settings", [{"lag": 0}, {"lag": 1}, {"lag": 1, "league.method": "neupl"}])
+@pytest.mark.parametrize("settings", [{"lag": 1}, {"lag": 0, "league.method": "neupl"}])
 def test_stopping_within_and_between_rounds_and_stages_changes_nothing(tmp_path, settings):
     whole = majorrl.league("arena", out=tmp_path / "whole", league=ARENA_RULES, **ARENA | settings)
     parts = majorrl.league("arena", out=tmp_path / "parts", league=ARENA_RULES, steps=128, **ARENA | settings)

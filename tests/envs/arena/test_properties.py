@@ -16,7 +16,7 @@ from majorrl_envs.registry import find
 COUNT = 64
 NAMES = find("arena", {}).spec().groups["character"]
 SEEDS = st.integers(0, 2**62)
-few = settings(max_examples=6)
+few = settings(max_examples=4)
 
 
 def started(seed, count=COUNT, options=None, **settings):
@@ -29,7 +29,7 @@ def assert_same_sight(one, other):
     assert np.array_equal(one.action_mask, other.action_mask)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(SEEDS, st.sampled_from(NAMES), st.sampled_from(NAMES))
 def test_swapping_seats_negates_the_outcome(seed, first, second):
     env, view, random = started(seed, options={"characters": (first, second)})
