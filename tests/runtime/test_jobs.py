@@ -17,7 +17,10 @@ from majorrl import status
 CHECKOUT = Path(__file__).parents[2]
 
 HEAD = """
-import sys, ray
+import functools, sys, ray
+from ray._private import parameter
+# Any other Ray on this machine would hold the agent's usual port, and leave this one unable to take jobs.
+parameter.RayParams = functools.partial(parameter.RayParams, dashboard_agent_listen_port=0)
 ray.init("local", num_cpus=2, dashboard_port=int(sys.argv[1]), object_store_memory=200_000_000)
 print("up", flush=True)
 sys.stdin.read()
