@@ -9,8 +9,10 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 demo: $(INSTALLED)
 	$(BIN)/majorrl train drones/flock env.start=random
 
+# The job tests run alone: with a second Ray on the machine, a job may be sent to the wrong one.
 test: $(SIMULATORS)
-	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
+	$(BIN)/pytest -q --numprocesses 2 --dist worksteal --ignore tests/runtime/test_jobs.py
+	$(BIN)/pytest -q tests/runtime/test_jobs.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
