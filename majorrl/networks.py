@@ -32,13 +32,15 @@ from majorrl_policies.encoders import (
     Shapes,
     VectorEncoder,
 )
-from majorrl_policies.images import ConvolutionalEncoder, ThumbnailEncoder
+from majorrl_policies.images import CompactEncoder, ConvolutionalEncoder, ThumbnailEncoder
 from majorrl_policies.mat import MAT, TeamEncoder
 from majorrl_policies.memory import Recurrence
 from majorrl_policies.mobile import MODULES, MobileBody
+from majorrl_policies.multiview import MultiView, View
+from majorrl_policies.q_bodies import Fighting, Reading
 
 CPU = torch.device("cpu")
-IMAGE_ENCODERS = {"cnn": ConvolutionalEncoder, "thumbnail": ThumbnailEncoder}
+IMAGE_ENCODERS = {"cnn": ConvolutionalEncoder, "compact": CompactEncoder, "thumbnail": ThumbnailEncoder}
 
 
 def build_policy(
@@ -72,6 +74,10 @@ def build_policy(
             JointEncoder(parts(agents), agents, model.width, model.blocks), model.width, recurrence
         )
 
+    if config.replays:
+        views = [_view(spec, config, encoder, device, read) for read in _inputs(spec, config)]
+        attends = config.mvdan.fusion == "attention"
+        return MultiView(views, distribution(), used_slots, attends, config.q.eval_epsilon).to(device)
     if config.league or (config.method == "ppo" and _is_fighter(spec) and not (encoder or model.gru)):
         conditioned = _conditioned(spec, config, encoder, device)
         return Contender(conditioned, distribution(), used_slots, spec.state_size, model.width).to(device)
@@ -164,6 +170,28 @@ def _conditioned(spec: Spec, config: Config, encoder: Factory | None, device: to
         own = _custom(plain, config, encoder) if encoder else _parts(plain, config, 1, device)
         body = PlainBody(own, list(read), Ids(counts) if counts else None, width)
     return Conditioned(body, sum(counts[:1]), parts[GRAPH_ROW].shape[0] if GRAPH_ROW in parts else 0, width)
+
+
+def _inputs(spec: Spec, config: Config) -> list[list[str]]:
+    """The parts of the observation that each view reads."""
+    keys = ([given] if isinstance(given, str) else given for given in config.mvdan.inputs)
+    named = [sorted({name for key in own for name in spec.parts_under(key)}) for own in keys]
+    return named or [sorted(spec.observations)] * config.views
+
+
+def _view(spec: Spec, config: Config, encoder: Factory | None, device: torch.device, read: list[str]) -> View:
+    model, agents = config.model, len(spec.agents)
+    spec = replace(spec, observations={name: spec.observations[name] for name in read})
+    body: Body
+    if _is_fighter(spec) and encoder is None:
+        body = Fighting(_conditioned(spec, config, None, device), model.width, model.blocks)
+    else:
+        parts = _custom(spec, config, encoder) if encoder else _parts(spec, config, agents, device)
+        identity = model.identity * torch.eye(agents, agents if agents > 1 else 0)
+        # A lone image's convolutions and their linear layer stand for the first two.
+        is_lone_image = agents == 1 and len(read) == len(_images(spec)) == 1 and encoder is None
+        body = Reading(parts, read, identity, model.width, model.blocks + 1 - 2 * is_lone_image)
+    return View(body, model.width, sum(spec.choices), config.q.dueling)
 
 
 def _images(spec: Spec) -> set[str]:

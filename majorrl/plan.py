@@ -80,9 +80,25 @@ def assemble(*layers: Mapping[str, Any]) -> Plan:
         config = resolve(given, {"algo": "ppo"})
     if agents > 1 and config.algo == "ppo":
         raise InputError(f"ppo trains one agent, and this task has {agents}. Use --algo mappo.")
+    if config.replays:
+        _check_q_learning(config, task.spec())
     return Plan(
         config, task if config.method in MAPPO_LIKE else task.without_state(), source, encoder, losses
     )
+
+
+def _check_q_learning(config: Config, spec: Spec) -> None:
+    if spec.continuous:
+        raise InputError(
+            f"{config.algo} needs discrete actions, and {config.short_task} has continuous ones. "
+            "Use --algo mat or --algo mappo."
+        )
+    for given in config.mvdan.inputs:
+        if not given:
+            raise InputError("mvdan.inputs: each view needs a part of the observation to read.")
+        for name in _listed(given):
+            if not spec.parts_under(name):
+                raise unknown("part of the observation in mvdan.inputs:", name, spec.observations)
 
 
 def _league(

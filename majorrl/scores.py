@@ -14,6 +14,9 @@ class Episodes:
     longest: int = 0  # steps
     cut: int = 0  # how many had not ended by `episode_limit`
     groups: dict[str, Int[np.ndarray, "episode"]] = field(default_factory=dict)  # as the spec's
+    clipped: Float[np.ndarray, "episode"] = field(
+        default_factory=lambda: np.empty(0)
+    )  # NaN unless rewards are
 
     @staticmethod
     def join(shares: Sequence["Episodes"]) -> "Episodes":
@@ -21,7 +24,9 @@ class Episodes:
         wins = np.concatenate([share.wins for share in shares])
         longest, cut = max(share.longest for share in shares), sum(share.cut for share in shares)
         groups = {key: np.concatenate([share.groups[key] for share in shares]) for key in shares[0].groups}
-        return Episodes(returns, wins, longest, cut, groups)
+        return Episodes(
+            returns, wins, longest, cut, groups, np.concatenate([share.clipped for share in shares])
+        )
 
     @property
     def mean(self) -> float:
@@ -31,6 +36,11 @@ class Episodes:
     def win_rate(self) -> dict[str, float]:
         """As an entry for a report, or nothing where it does not apply."""
         return {"win_rate": float(self.wins.mean())} if np.isfinite(self.wins).any() else {}
+
+    @property
+    def clipped_return(self) -> dict[str, float]:
+        """Likewise."""
+        return {"clipped_return": float(self.clipped.mean())} if np.isfinite(self.clipped).any() else {}
 
     def win_rates_by(self, names: Mapping[str, Sequence[str]]) -> dict[str, dict[str, float]]:
         """As entries for a report, such as `win_rate_by_character`. A group that never played is left out."""

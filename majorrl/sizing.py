@@ -33,6 +33,14 @@ def rollout_bytes(spec: Spec, config: Config) -> int:
     return (config.horizon + 2) * config.envs * (seen + recorded + 4 * spec.state_size + 64)
 
 
+def replay_bytes(spec: Spec, config: Config) -> int:
+    if not config.replays:
+        return 0
+    shrinks = config.model.images == "thumbnail" and config.encoder is None
+    seen = observation_bytes(spec, THUMBNAIL_SHRINK if shrinks else 1)
+    return config.q.replay * (seen + len(spec.agents) * (2 + sum(spec.choices) + 4 * len(spec.choices)) + 28)
+
+
 def playing_bytes(spec: Spec, config: Config) -> int:
     """A few full-size observations of each environment, and the policy's work on one."""
     agents = len(spec.agents)
@@ -41,12 +49,19 @@ def playing_bytes(spec: Spec, config: Config) -> int:
     )
 
 
+def update_bytes(spec: Spec, config: Config) -> int:
+    """Of each replayed step in an update: its two ends, and what each view makes of them."""
+    hidden = 16 * len(spec.agents) * config.model.width * (config.model.blocks + 1)
+    return config.views * (8 * config.frames * observation_bytes(spec) + hidden)
+
+
 def model_bytes(spec: Spec, config: Config) -> int:
     """Roughly, the weights with their targets and Adam's moments."""
     width, agents = config.model.width, len(spec.agents)
     # A dense layer reads each number of a vector, and about one for each three values of an image.
     inputs = config.frames * observation_bytes(spec) // agents // 3
     encoders = {"mat": 1, "mat-dec": 2, "happo": 2 * agents}.get(config.method, 1 + agents)
+    encoders = config.views if config.replays else encoders
     parameters = (16 * config.model.blocks + 12) * width**2 + 4 * width * config.major.hidden + 200_000
     parameters += (encoders * (inputs + 8 * width) + spec.state_size) * width
     return 4 * 4 * parameters
@@ -61,9 +76,12 @@ def check_memory(spec: Spec, config: Config, available: int, workers_beside: int
     """`workers_beside` counts the rollout workers on the learner's machine."""
     processes = 1 + workers_beside
     rollouts = (3 + config.lag) * rollout_bytes(spec, config)  # at the workers, on the way, at the learner
+    replay = replay_bytes(spec, config)
     needs = {
         f"envs={config.envs} or horizon={config.horizon}": rollouts + playing_bytes(spec, config),
         f"model.width={config.model.width}": (3 + processes // 4) * model_bytes(spec, config),
+        f"q.replay={config.q.replay}, which takes {replay / 1e9:,.1f} GB": replay,
+        f"q.batch={config.q.batch}": config.replays * config.q.batch * update_bytes(spec, config),
         f"workers={workers_beside}": processes * PROCESS_BYTES,
     }
     total = sum(needs.values())

@@ -1,8 +1,10 @@
 """A run between two iterations, as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+
+from majorrl.journal import Journal
 
 Arrays = dict[str, np.ndarray]
 Metrics = dict[str, float | None]
@@ -11,6 +13,7 @@ Metrics = dict[str, float | None]
 #   policy     the network, with its normalisers
 #   optimizer  Adam's moments and counts
 #   losses     the auxiliary losses' networks and targets
+#   target     Q-learning's target network
 #   rewards    the bound on rewards
 #   pace       the share of lr that kl_target allows
 #   rollout    the environments, the episodes in flight and the policy's memory, a row for each environment
@@ -46,3 +49,4 @@ class Progress:
 class Snapshot:
     progress: Progress
     state: State
+    journal: Journal = field(default_factory=Journal)

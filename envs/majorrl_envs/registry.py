@@ -25,6 +25,8 @@ TASKS: dict[str, type[Task]] = {
 
 # By reference, so that a command imports only the family that it names.
 FAMILIES: dict[str, str] = {
+    "atari": "majorrl_envs.atari.task:Atari",
+    "minatar": "majorrl_envs.minatar.task:MinAtar",
     "football": "majorrl_envs.football.tasks:Football",
     "mujoco": "majorrl_envs.mujoco.task:MultiAgentMujoco",
     "openspiel": "majorrl_envs.openspiel.task:OpenSpiel",

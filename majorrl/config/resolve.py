@@ -14,7 +14,7 @@ from majorrl_envs.registry import find, is_outside
 from majorrl_envs.yaml_text import Settings, read_settings
 
 PRESETS = Path(__file__).parent / "presets"
-SECTIONS = ("env", "model", "major", "validation", "league")
+SECTIONS = ("env", "model", "major", "q", "mvdan", "validation", "league")
 CODE = (
     "task",
     "encoder",
@@ -40,7 +40,8 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
     preset = dict(read_settings(PRESETS / f"{'league-' * is_league}{chosen.preset}.yaml").get(family, {}))
     preset |= {"algo": "ppo"} if is_league else {}
     preset = merge(preset, preset.pop("scenarios", {}).get(chosen.task.partition("/")[2], {}))
-    config = validate(merge(preset, preset.pop("methods", {}).get(chosen.method, {}), given))
+    method = chosen.method if "algo" in given else preset.get("algo", chosen.method)
+    config = validate(merge(preset, preset.pop("methods", {}).get(method, {}), given))
     if outside:
         return config.model_copy(
             update={"env": {key: storable(f"env.{key}", x) for key, x in config.env.items()}}

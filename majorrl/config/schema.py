@@ -5,7 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
-Algorithm = Literal["mat+major", "mat", "mat-dec", "mappo", "mappo+major", "happo", "happo+major", "ppo"]
+Algorithm = Literal[
+    "mat+major", "mat", "mat-dec", "mappo", "mappo+major", "happo", "happo+major", "ppo", "mvdan", "dqn"
+]
 Preset = Literal["fast", "paper"]
 Solver = Literal["uniform", "latest", "nash", "prioritised"]
 
@@ -13,6 +15,8 @@ Solver = Literal["uniform", "latest", "nash", "prioritised"]
 CHANGEABLE = frozenset({"steps", "workers", "device", "tracking"})
 # The methods that are built as MAPPO is: a central critic, and one ratio for an agent's whole action.
 MAPPO_LIKE = ("mappo", "happo", "ppo")
+Q_LEARNING = ("mvdan", "dqn")
+FINAL_LR_SHARE = 0.05
 
 
 class Section(BaseModel):
@@ -34,7 +38,7 @@ class ModelConfig(Section):
     heads: int = Field(1, ge=1, description="Attention heads")
     attention_gain: float = Field(0.01, gt=0, description="Scale of attention's initial weights")
     identity: float = Field(1.0, ge=0, description="Height of the one-hot that tells each agent who it is")
-    images: Literal["cnn", "thumbnail"] = Field("cnn", description="The encoder of images")
+    images: Literal["cnn", "compact", "thumbnail"] = Field("cnn", description="The encoder of images")
     max_deviation: float = Field(0.5, gt=0, description="Bound on the noise of continuous actions")
     gru: bool = Field(False, description="Whether MAPPO, HAPPO and PPO remember, through a GRU")
     chunk: int = Field(10, ge=1, description="Steps through which the GRU's gradient flows")
@@ -48,6 +52,38 @@ class MajorConfig(Section):
     batch: int = Field(128, ge=1, description="Windows in an update, if the rollout has so many")
     centre: bool = Field(False, description="Whether targets lose each agent's mean, against collapse")
     hidden: int = Field(512, ge=1, le=16384, description="Hidden units of the projector and the predictor")
+
+
+class QConfig(Section):
+    replay: int = Field(200_000, ge=1, description="Rows in the replay: one a step, and one an episode")
+    warmup: int = Field(2_000, ge=0, description="Steps of random play before the first update")
+    batch: int = Field(128, ge=1, le=1_000_000, description="Steps replayed in an update")
+    every: float = Field(16.0, gt=0, description="Steps played for each update, over all workers")
+    target_every: int = Field(50, ge=1, description="Updates between copies to the target network")
+    n_step: int = Field(3, ge=1, le=1000, description="Rewards in a target, before its bootstrap")
+    double: bool = Field(
+        True, description="Whether the online network chooses the action that a target values"
+    )
+    dueling: bool = Field(True, description="Whether a view adds each option's gain to a shared value")
+    scale_values: bool = Field(True, description="Whether values are learned in units of the targets' size")
+    epsilon: float = Field(0.02, ge=0, le=1, description="The chance of a random choice, once it has fallen")
+    epsilon_steps: int = Field(30_000, ge=1, description="Steps after the warm-up over which it falls from 1")
+    eval_epsilon: float = Field(0.001, ge=0, lt=1, description="That chance in evaluation, unless greedy")
+
+    def updates_by(self, steps: int) -> int:
+        return int(max(0, steps - self.warmup) / self.every)
+
+    def epsilon_at(self, steps: int) -> float:
+        return 1 - (1 - self.epsilon) * min(1, max(0, steps - self.warmup) / self.epsilon_steps)
+
+
+class MvdanConfig(Section):
+    views: int = Field(2, ge=1, le=64, description="Q-networks on the whole observation")
+    inputs: list[str | list[str]] = Field(
+        [], description="Instead, a view for each of these parts or lists of parts"
+    )
+    fusion: Literal["attention", "mean"] = Field("attention", description="How the views' values are joined")
+    beta: float = Field(0.1, ge=0, description="Weight of the penalty on the views' disagreement")
 
 
 class ValidationConfig(Section):
@@ -91,7 +127,9 @@ class LeagueConfig(Section):
 
 class Config(Section):
     task: str = Field(description="What to train on")
-    algo: Algorithm = Field("mat+major", description="The method; ppo for arena or a lone outside agent")
+    algo: Algorithm = Field(
+        "mat+major", description="The method; mvdan for Atari, ppo for arena or a lone outside agent"
+    )
     preset: Preset = Field("fast", description="The settings that the others start from")
     seed: int = Field(0, ge=0, lt=2**64, description="Fixes the weights, episodes, actions and minibatches")
     steps: int = Field(1_000_000, ge=1, description="Team decisions in all, rounded up to whole iterations")
@@ -117,6 +155,7 @@ class Config(Section):
     reward_cap: float | None = Field(
         None, gt=0, description="Bound on rewards in learning, in multiples of the first rollout's median"
     )
+    clip_rewards: bool = Field(False, description="Whether learning sees each step's reward cut to [-1, 1]")
     gamma: float = Field(0.99, ge=0, le=1, description="Discount for each step")
     gae_lambda: float = Field(0.95, ge=0, le=1, description="Lambda of the advantage estimate")
     reward_baseline: bool = Field(False, description="Whether the last reward helps to predict advantages")
@@ -131,6 +170,8 @@ class Config(Section):
     )
     model: ModelConfig = ModelConfig()
     major: MajorConfig = MajorConfig()
+    q: QConfig = QConfig()
+    mvdan: MvdanConfig = MvdanConfig()
     league: LeagueConfig | None = None
 
     workers: int | None = Field(
@@ -184,6 +225,33 @@ class Config(Section):
     def uses_major(self) -> bool:
         return self.algo.endswith("+major")
 
+    @property
+    def replays(self) -> bool:
+        return self.algo in Q_LEARNING
+
+    @property
+    def views(self) -> int:
+        return 1 if self.algo == "dqn" else len(self.mvdan.inputs) or self.mvdan.views
+
+    def decayed(self, iterations: int) -> float:
+        """How far the schedules have come, from 0 to 1."""
+        return min(1.0, iterations * self.batch / self.lr_decay_steps) if self.lr_decay_steps else 0.0
+
+    def lr_share(self, iterations: int) -> float:
+        return 1 - (1 - FINAL_LR_SHARE) * self.decayed(iterations)
+
+    @model_validator(mode="after")
+    def _a_replay_can_run(self) -> Self:
+        if self.algo == "dqn" and self.mvdan.inputs:
+            raise ValueError("dqn has one view of the whole observation. Use --algo mvdan with mvdan.inputs")
+        if not self.replays:
+            return self
+        if self.losses:
+            raise ValueError(f"your losses learn from whole rollouts, which {self.algo} does not keep")
+        if self.q.replay < (least := 4 * self.envs * (self.horizon + self.frames)):
+            raise ValueError(f"q.replay={self.q.replay} holds too few iterations: give it {least} or more")
+        return self
+
     @model_validator(mode="after")
     def _a_league_can_run(self) -> Self:
         if self.league is None:
@@ -202,9 +270,9 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
-        if self.minibatches > self.batch:
+        if self.minibatches > self.batch and not self.replays:
             raise ValueError(f"minibatches={self.minibatches} is more than envs x horizon = {self.batch}")
-        if self.minibatches > self.chunks:
+        if self.minibatches > self.chunks and not self.replays:
             raise ValueError(f"minibatches={self.minibatches} is more than the GRU's {self.chunks} chunks")
         if self.model.gru and self.method not in MAPPO_LIKE:
             raise ValueError(f"model.gru needs mappo, happo or ppo. Give {self.algo} a past with frames=4")

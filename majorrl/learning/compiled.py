@@ -22,6 +22,7 @@ from majorrl_policies.memory import Memory
 UNREAD = {*CHANGEABLE, "task", "env", "preset", "seed", "envs", "horizon", "lag", "epochs", "minibatches"}
 UNREAD |= {"lr", "critic_lr", "lr_decay_steps", "gamma", "gae_lambda", "kl_limit", "kl_target", "major"}
 UNREAD |= {"algo", "losses", "compile_after", "checkpoint_seconds", "eval_episodes", "validation", "league"}
+UNREAD |= {"q", "mvdan", "clip_rewards"}
 SOURCES = (Path(majorrl_policies.__file__).parent, Path(__file__).parent)
 
 

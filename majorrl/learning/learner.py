@@ -2,13 +2,14 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 from torch import nn
 
-from majorrl.errors import InputError, RunError
+from majorrl.errors import InputError
 from majorrl.learning.auxiliary import AuxiliaryLoss
+from majorrl.learning.base import BaseLearner, check_finite
 from majorrl.learning.batch import Batch
 from majorrl.learning.chunks import Chunks, Rows
 from majorrl.learning.compiled import CompiledPPO, can_compile
@@ -17,16 +18,14 @@ from majorrl.learning.happo import sweep
 from majorrl.learning.jem import Jem
 from majorrl.learning.major import Major
 from majorrl.learning.objective import Objective, Stage
-from majorrl.learning.optimizer import Adam
 from majorrl.learning.pace import Pace
 from majorrl.learning.preparation import prepare
 from majorrl.learning.rewards import RewardCap
 from majorrl.learning.stand_in import StandIn
-from majorrl.networks import build_policy, building, choose_device, load_arrays, one_thread, seeded, to_arrays
+from majorrl.networks import build_policy, building, choose_device, one_thread, seeded
 from majorrl.plan import Plan, call
 from majorrl.rollout.trajectory import Trajectory
 from majorrl.seeds import Stream, draw_seed, generator
-from majorrl.snapshot import State
 from majorrl_policies.actor_critic import ActorCritic
 from majorrl_policies.base import TeamPolicy
 from majorrl_policies.contender import Contender
@@ -34,40 +33,33 @@ from majorrl_policies.critics import StateCritic
 
 log = logging.getLogger("majorrl")
 
-FINAL_LR_SHARE = 0.05
 CRITIC = "policy.critic."  # begins the names of a separate critic's parameters
 
 
-class Learner:
+class Learner(BaseLearner):
     def __init__(self, plan: Plan, threads: int = 1) -> None:
-        self.config = config = plan.config
+        config = plan.config
         device = choose_device(config.device)
         with building(config):
-            self.policy = build_policy(plan.spec, config, plan.encoder, device)
-            self.losses = build_losses(plan, self.policy)
+            policy = build_policy(plan.spec, config, plan.encoder, device)
+            self.losses = build_losses(plan, policy)
         self.reward_cap, self.pace = RewardCap(config.reward_cap), Pace(config.kl_target)
-        groups = {"policy": self.policy, "losses": nn.ModuleDict(self.losses), "rewards": self.reward_cap}
-        self.networks = nn.ModuleDict(groups | {"pace": self.pace}).to(device)
-        trained = {name: part for name, part in self.networks.named_parameters() if part.requires_grad}
-        self.optimizer = Adam(trained)
+        others = {"losses": nn.ModuleDict(self.losses), "rewards": self.reward_cap, "pace": self.pace}
+        super().__init__(config, policy, others, device)
         # The user's modules may keep state or draw random numbers, so they never run side by side.
         self.pool = GradientPool(device, 1 if plan.has_own_networks else threads)
         self.rates: dict[str, float] = {}
         self.compiles = can_compile(plan) and device.type == "cpu"
         self.compiled: CompiledPPO | None = None
-        # Such as the user's attention mask, which holds -inf on purpose.
-        self.unbounded = {name for name, part in self.networks.named_buffers() if not part.isfinite().all()}
 
     @one_thread()
     def update(self, trajectory: Trajectory, iteration: int, since: int = 0) -> dict[str, float]:
-        """Schedules count from the iteration `since`."""
         config, policy = self.config, self.policy
         random = generator(config.seed, Stream.MINIBATCHES, iteration)
         batch = prepare(trajectory, policy, config, self.reward_cap)
         policy.value_scale.update(batch.targets)
 
-        decayed = min(1.0, (iteration - since) * config.batch / (config.lr_decay_steps or np.inf))
-        share = 1 - (1 - FINAL_LR_SHARE) * decayed
+        decayed, share = config.decayed(iteration - since), config.lr_share(iteration - since)
         self.rates["policy"] = config.lr * min(share, self.pace.share.item())
         self.rates["critic"] = (config.critic_lr or config.lr) * share
 
@@ -84,22 +76,9 @@ class Learner:
         # Last, so that the updates began from the policy as the collectors had it.
         policy.narrow(1 - (1 - config.final_noise) * decayed)
         policy.update_moments(batch.observations, batch.present, batch.state)
-        _check_finite(metrics)
+        check_finite(metrics)
         self.pace.adapt(metrics["policy/kl"])
         return metrics | {"policy/lr": self.rates["policy"]}
-
-    def state_dict(self) -> State:
-        state = {group: to_arrays(network.state_dict()) for group, network in self.networks.items()}
-        state["optimizer"] = self.optimizer.state_dict()
-        for group, arrays in state.items():
-            bounded = (name for name in arrays if f"{group}.{name}" not in self.unbounded)
-            _check_finite({f"{group} array {name}": arrays[name] for name in bounded})
-        return state
-
-    def load_state_dict(self, state: State) -> None:
-        for group, network in self.networks.items():
-            load_arrays(network, state.get(group, {}))  # format 1 has no pace
-        self.optimizer.load_state_dict(state["optimizer"])
 
     def close(self) -> None:
         self.pool.close()
@@ -154,7 +133,7 @@ class Learner:
         for group, own in (("policy", gradients), ("critic", critic)):
             if own:
                 metrics[f"{group}/gradient_norm"] = clip_norm(own, config.max_grad_norm)
-                _check_finite(metrics)
+                check_finite(metrics)
                 self.optimizer.step(own, self.rates[group])
         for loss, _ in auxiliaries.values():
             loss.after_update(self.policy)
@@ -212,9 +191,3 @@ def try_networks(plan: Plan) -> None:
     """Build the user's encoder and losses, so that a fault in them shows before a run begins."""
     with building(plan.config):
         build_losses(plan, build_policy(plan.spec, plan.config, plan.encoder))
-
-
-def _check_finite(quantities: Mapping[str, float | np.ndarray]) -> None:
-    for name, value in quantities.items():
-        if not np.isfinite(value).all():
-            raise RunError(f"Learning diverged: {name} is not finite. Start a new run with a lower lr.")

@@ -19,7 +19,7 @@ from majorrl.learning.batch import VIEWS_AT_ONCE, Batch
 from majorrl.learning.chunks import Chunks
 from majorrl.learning.rewards import RewardCap
 from majorrl.rollout.acting import value
-from majorrl.rollout.trajectory import Sight, Trajectory, select, team_mean, team_reward
+from majorrl.rollout.trajectory import Sight, Trajectory, learned_reward, select, team_mean
 from majorrl_policies.base import TeamPolicy
 
 MOST_IMPORTANCE = 2.0
@@ -57,7 +57,7 @@ def prepare(
 
     values = team_mean(batch.values.numpy(force=True).reshape(*ended.shape, -1), views.present[:-1])
     last, final = _team_values(policy, select(views, -1)), _team_values(policy, trajectory.finals)
-    rewards = team_reward(trajectory.rewards, trajectory.paid, config.team_reward)
+    rewards = learned_reward(trajectory, config)
     if cap is not None:
         rewards = cap(rewards)
     following = following_values(values, last, final, ended, trajectory.truncated)

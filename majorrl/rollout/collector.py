@@ -11,6 +11,7 @@ from majorrl.rollout.checks import Checks
 from majorrl.rollout.trajectory import (
     Sight,
     Trajectory,
+    clipped,
     combine,
     select,
     team_reward,
@@ -20,6 +21,7 @@ from majorrl.rollout.trajectory import (
 )
 from majorrl.seeds import Stream, env_seeds, generator
 from majorrl.snapshot import Arrays
+from majorrl_policies.multiview import MultiView
 
 SIMULATOR, PLAYER = "env.", "player."  # prefix their arrays in the collector's state
 
@@ -30,6 +32,8 @@ class Collector:
     player: Player
     sight: Sight
     returns: np.ndarray  # of the episodes in flight
+    clipped_returns: np.ndarray
+    restarted: bool  # since the last rollout
 
     def __init__(self, plan: Plan, envs: range, start: bool = True) -> None:
         """Without `start`, nothing is played until `load_state_dict`."""
@@ -45,6 +49,12 @@ class Collector:
     @one_thread()
     def collect(self, weights: Arrays, iteration: int) -> Trajectory:
         load_arrays(self.policy, weights)
+        if not isinstance(self.policy, MultiView):
+            return self._play(iteration)
+        with self.policy.exploring(self.config.q.epsilon_at(iteration * self.config.batch)):
+            return self._play(iteration)
+
+    def _play(self, iteration: int) -> Trajectory:
         config, player, horizon = self.config, self.player, self.config.horizon
         streams = (generator(config.seed, Stream.ACTIONS, env, iteration) for env in self.envs)
         noise = np.stack([draw_noise(self.spec, stream, horizon) for stream in streams], axis=1)
@@ -60,18 +70,22 @@ class Collector:
             step = self.env.step(choice.actions.copy(), config.action_repeat)
             self.checks.step(step)
             paid = who_is_paid(self.sight, step)
-            returns = self.returns + team_reward(step.rewards, paid, config.team_reward)
+            reward = team_reward(step.rewards, paid, config.team_reward)
+            returns, clipped_returns = self.returns + reward, self.clipped_returns + clipped(reward, config)
             outcome = {name: getattr(step, name) for name in ("rewards", "terminated", "ended", "truncated")}
-            outcome |= {"paid": paid, "returns": returns, "void": void_of(step), "wins": wins_of(step)}
+            outcome |= {"paid": paid, "void": void_of(step), "wins": wins_of(step)}
+            outcome |= {"returns": returns, "clipped_returns": clipped_returns}
             for name, column in (choice._asdict() | outcome).items():
                 columns[name].append(column)
             if step.final is not None:
                 finals.append(select(player.look(step.final, step.ended), step.truncated[step.ended]))
             player.forget(step.ended)
             self.sight, self.returns = player.look(step.view), np.where(step.ended, 0.0, returns)
+            self.clipped_returns = np.where(step.ended, 0.0, clipped_returns)
         _store(self.sight, views, horizon)
 
         stacked = {name: np.stack(column) for name, column in columns.items()}
+        stacked["restarted"], self.restarted = np.full((1, len(self.envs)), self.restarted), False
         by_env = np.argsort(stacked["truncated"].nonzero()[1], kind="stable")
         return Trajectory(views, select(combine(np.concatenate, finals), by_env), **stacked)
 
@@ -79,6 +93,8 @@ class Collector:
         state = {SIMULATOR + name: rows for name, rows in self.env.state_dict().items()}
         if state:  # or the episodes will restart, and their past is of no use
             state |= {PLAYER + name: rows for name, rows in self.player.state_dict().items()}
+        if self.config.clip_rewards:
+            state["clipped_returns"] = self.clipped_returns
         return {"returns": self.returns, **state}
 
     def load_state_dict(self, state: Arrays, iteration: int) -> None:
@@ -87,6 +103,7 @@ class Collector:
         if simulator := unprefixed(own, SIMULATOR):
             self.player.load_state_dict(unprefixed(own, PLAYER))
             self.sight, self.returns = self.player.look(self.env.load_state_dict(simulator)), own["returns"]
+            self.clipped_returns, self.restarted = own.get("clipped_returns", self.returns), False
         else:
             self._restart(iteration)
 
@@ -95,6 +112,7 @@ class Collector:
         self.checks.reset(view)
         self.player = Player(self.policy, self.config.frames, len(self.envs))
         self.sight, self.returns = self.player.look(view), np.zeros(len(self.envs))
+        self.clipped_returns, self.restarted = self.returns, True
 
 
 def _store(sight: Sight, views: Sight, time: int) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from jaxtyping import Bool, Float
 
+from majorrl.config.schema import Config
 from majorrl_envs.contract import Transition, View
 
 
@@ -43,6 +44,8 @@ class Trajectory:
     void: Bool[np.ndarray, "time env"]  # the simulator failed, so the step and its episode do not count
     wins: Float[np.ndarray, "time env"]  # 1 or 0 where an episode ended; NaN in a task that has no winner
     returns: Float[np.ndarray, "time env"]  # the team's reward since its episode began
+    clipped_returns: Float[np.ndarray, "time env"]  # the same of rewards cut to [-1, 1]; NaN unless they are
+    restarted: Bool[np.ndarray, "1 env"]  # the first view does not follow on from the trajectory before
 
     @staticmethod
     def join(shares: Sequence["Trajectory"]) -> "Trajectory":
@@ -87,6 +90,16 @@ def team_reward(
 ) -> Float[np.ndarray, "*batch"]:
     total: np.ndarray = np.where(paid, rewards, 0).sum(-1)
     return total if how == "sum" else total / np.maximum(paid.sum(-1), 1)
+
+
+def learned_reward(trajectory: Trajectory, config: Config) -> Float[np.ndarray, "time env"]:
+    rewards = team_reward(trajectory.rewards, trajectory.paid, config.team_reward)
+    return rewards.clip(-1, 1) if config.clip_rewards else rewards
+
+
+def clipped(rewards: Float[np.ndarray, "env"], config: Config) -> Float[np.ndarray, "env"]:
+    """What a team's rewards add to its clipped score, which only a run that clips them has."""
+    return rewards.clip(-1, 1) if config.clip_rewards else np.full_like(rewards, np.nan)
 
 
 def who_is_paid(before: View | Sight, step: Transition) -> Bool[np.ndarray, "env agent"]:

@@ -8,7 +8,7 @@ from majorrl.networks import one_thread
 from majorrl.plan import Plan
 from majorrl.rollout.acting import Player, draw_noise
 from majorrl.rollout.checks import Checks
-from majorrl.rollout.trajectory import team_reward, void_of, who_is_paid, wins_of
+from majorrl.rollout.trajectory import clipped, team_reward, void_of, who_is_paid, wins_of
 from majorrl.scores import Episodes
 from majorrl.seeds import Stream, env_seeds
 from majorrl_envs.contract import View
@@ -64,16 +64,20 @@ class Trials:
         self.checks.reset(view)
         playing = np.arange(self.copies) < len(seeds)
         groups = {key: view.info[key][: len(seeds), 0].copy() for key in self.spec.groups}
-        returns, wins, lengths = np.zeros((3, self.copies))
+        returns, clipped_returns, wins, lengths = np.zeros((4, self.copies))
         ended, cut = np.ones_like(playing), np.zeros_like(playing)
         while playing.any():
             step = self.env.step(decide(view, ended), repeat)
             self.checks.step(step)
-            returns += playing * team_reward(step.rewards, who_is_paid(view, step), self.config.team_reward)
+            reward = playing * team_reward(step.rewards, who_is_paid(view, step), self.config.team_reward)
+            returns, clipped_returns = returns + reward, clipped_returns + clipped(reward, self.config)
             wins[playing], lengths = wins_of(step)[playing], lengths + playing
             again = playing & void_of(step)  # the copy's next episode takes the place of one that failed
-            returns[again] = lengths[again] = 0
+            returns[again] = clipped_returns[again] = lengths[again] = 0
             playing &= ~step.ended | again
             cut |= playing & (lengths >= self.config.episode_limit)
             view, ended, playing = step.view, step.ended, playing & ~cut
-        return Episodes(returns[: len(seeds)], wins[: len(seeds)], int(lengths.max()), int(cut.sum()), groups)
+        own = slice(len(seeds))
+        return Episodes(
+            returns[own], wins[own], int(lengths.max()), int(cut.sum()), groups, clipped_returns[own]
+        )

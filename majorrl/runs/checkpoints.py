@@ -4,7 +4,10 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +15,13 @@ import safetensors.numpy
 from pydantic import TypeAdapter
 
 from majorrl.errors import InputError, RunError
+from majorrl.journal import Entry, Journal, Segment, from_blob, to_blob
 from majorrl.runs.files import PARTIAL, write_json, write_whole
 from majorrl.snapshot import Arrays, Progress, Snapshot
 from majorrl_envs.spec import Spec
 
 KEPT = 3
+REPLAY = "replay"
 
 log = logging.getLogger("majorrl")
 
@@ -26,6 +31,7 @@ class Manifest:
     progress: Progress
     spec: Spec
     blobs: dict[str, str]  # each group's SHA-256
+    replay: tuple[Segment, ...] = ()
 
 
 MANIFEST = TypeAdapter(Manifest)
@@ -45,24 +51,27 @@ class Checkpoints:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def save(self, snapshot: Snapshot, spec: Spec) -> None:
-        """Write and read back a checkpoint. Only then remove those that are no longer needed."""
+    def save(self, snapshot: Snapshot, spec: Spec) -> Snapshot:
+        """Write and read back a checkpoint. Only then remove those that are no longer needed.
+
+        Returns the snapshot with its replay on the disk, where later checkpoints share it.
+        """
         (self.path / "blobs").mkdir(parents=True, exist_ok=True)
-        blobs = {}
-        for group, arrays in snapshot.state.items():
-            data = _packed(arrays)
-            blobs[group] = _sha256(data)
-            blob = self._blob(blobs[group])
-            if not (blob.exists() and blob.read_bytes() == data):  # as a league's frozen members do
-                write_whole(blob, data)
-        content = MANIFEST.dump_python(Manifest(snapshot.progress, spec, blobs), mode="json")
+        blobs = {group: self._store(arrays) for group, arrays in snapshot.state.items()}
+        pending = snapshot.journal.pending
+        new = (Segment(pending[-1].stop, self._store(to_blob(pending))),) if pending else ()
+        manifest = Manifest(snapshot.progress, spec, blobs, snapshot.journal.stored + new)
+        content = MANIFEST.dump_python(manifest, mode="json")
         path = self.path / f"{snapshot.progress.steps:012}.json"
         write_json(path, content | {"sha256": _sha256(json.dumps(content, sort_keys=True).encode())})
         try:
             self._load(path)
+            for segment in new:
+                self._read_blob(REPLAY, segment.sha256)
         except DamagedError as error:
             raise RunError(f"The disk did not keep checkpoint {path}: {error}.") from None
         self._prune(path)
+        return replace(snapshot, journal=Journal(manifest.replay))
 
     def load(self, best: bool = False) -> Checkpoint | None:
         """The newest whole checkpoint, or the best. None if there has never been one."""
@@ -80,6 +89,40 @@ class Checkpoints:
             raise InputError(f"Every checkpoint in {self.path} is damaged. Restore one, or start a new run.")
         return None
 
+    def load_to_train(self) -> Checkpoint | None:
+        """As `load`, with the replay checked too. Damage to a part that all share costs only old rows."""
+        newest = self.load()
+        if newest is None or not newest.manifest.replay:
+            return newest
+        is_sound = cache(self._is_sound)
+        if all(map(is_sound, newest.manifest.replay)):
+            return newest
+        for path, manifest in reversed(list(self._whole())[-KEPT:]):
+            if manifest.replay and all(map(is_sound, manifest.replay)):
+                return self._load(path)
+            log.warning("Passing over the damaged checkpoint %s: a blob of its replay is not whole.", path)
+        sound = tuple(takewhile(is_sound, reversed(newest.manifest.replay)))[::-1]
+        log.warning("All share that damage, so the newest goes on with the part of its replay that follows.")
+        return replace(newest, snapshot=replace(newest.snapshot, journal=Journal(sound)))
+
+    def entries(self, segment: Segment) -> list[Entry]:
+        try:
+            return from_blob(safetensors.numpy.load(self._read_blob(REPLAY, segment.sha256)))
+        except DamagedError as error:
+            raise RunError(f"The checkpoint in {self.path} has just been damaged: {error}.") from None
+
+    def _store(self, arrays: Arrays) -> str:
+        data = _packed(arrays)
+        blob = self._blob(digest := _sha256(data))
+        if not (blob.exists() and blob.read_bytes() == data):  # as a league's frozen members do
+            write_whole(blob, data)
+        return digest
+
+    def _is_sound(self, segment: Segment) -> bool:
+        with suppress(DamagedError):
+            return bool(self._read_blob(REPLAY, segment.sha256))
+        return False
+
     def _prune(self, newest: Path) -> None:
         # Any manifest past the one just written was passed over as damaged.
         whole = {path: manifest for path, manifest in self._whole() if path <= newest}
@@ -87,6 +130,7 @@ class Checkpoints:
         for path in {*self._manifests(), *self.path.glob(f"*{PARTIAL}")} - kept:
             path.unlink()
         needed = {self._blob(digest) for path in kept for digest in whole[path].blobs.values()}
+        needed |= {self._blob(segment.sha256) for path in kept for segment in whole[path].replay}
         for blob in set((self.path / "blobs").iterdir()) - needed:
             blob.unlink()
 
@@ -112,7 +156,7 @@ class Checkpoints:
     def _load(self, path: Path) -> Checkpoint:
         manifest = _read_manifest(path)
         state = {name: safetensors.numpy.load(self._read_blob(name, d)) for name, d in manifest.blobs.items()}
-        return Checkpoint(manifest, Snapshot(manifest.progress, state))
+        return Checkpoint(manifest, Snapshot(manifest.progress, state, Journal(manifest.replay)))
 
     def _read_blob(self, group: str, digest: str) -> bytes:
         try:

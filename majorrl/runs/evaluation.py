@@ -40,6 +40,7 @@ def evaluate(
             "episodes": episodes,
             "return": played.mean,
             "return_ci95": played.half_width,
+            **played.clipped_return,
             **played.win_rate,
             **played.win_rates_by(plan.spec.groups),
             "steps": checkpoint.manifest.progress.steps,

@@ -18,7 +18,7 @@ from majorrl.runs.checkpoints import Checkpoint, Checkpoints
 from majorrl.runs.lease import is_held
 from majorrl_envs.yaml_text import read_settings
 
-FORMAT = 2  # which only adds keys to format 1, so that both read alike
+FORMAT = 3  # each only adds keys to the one before, so that all read alike
 
 Ending = Literal["finished", "interrupted", "failed"]
 

@@ -29,6 +29,8 @@ def run_loop(
     began -= progress.seconds
     with signals.interruptible():
         state = runtime.start(writer.latest.state if writer.latest else None, progress.iteration)
+        for entries in writer.replay():
+            runtime.refill(entries)
     if writer.latest is None:
         writer.latest = Snapshot(progress, state)
         writer.checkpoint()
@@ -62,13 +64,14 @@ def run_loop(
             "seconds": progress.seconds,
             "return": float(np.mean(returns)) if returns else None,
             "episodes": len(returns),
+            **outcome.episodes.clipped_return,
             **outcome.episodes.win_rate,
             "steps_per_second": config.batch / (now - mark),
             **outcome.metrics,
             **validation,
             "time/save": saving,
         }
-        writer.append(Snapshot(progress, state), row)
+        writer.append(progress, state, outcome.entry, row)
         if validation and progress.validated == progress.best_validated:
             writer.checkpoint()
         writer.checkpoint_if_due()

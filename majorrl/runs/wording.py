@@ -15,6 +15,8 @@ def describe_evaluation(evaluation: Mapping[str, Any]) -> str:
         line = f"A fresh best response to {evaluation['member']}, after {steps:,} steps. {line}"
     elif "member" in evaluation:
         line = f"{evaluation['member']}. {line}"
+    if "clipped_return" in evaluation:
+        line += f" ({evaluation['clipped_return']:.{places}f} clipped)"
     if "win_rate" in evaluation:
         line += f", winning {evaluation['win_rate']:.1%}"
     if draws := evaluation.get("draw_rate"):

@@ -4,18 +4,20 @@ import json
 import os
 import time
 import uuid
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 
 from majorrl.config.resolve import JOB_FOLDER, conflicts, flatten
 from majorrl.errors import InputError
+from majorrl.journal import Entry, Journal
 from majorrl.plan import Plan, check_fit
 from majorrl.runs.data_files import compare_copies, copies, keep_copies
 from majorrl.runs.files import write_json, write_whole
 from majorrl.runs.folder import FORMAT, Ending, Record, Revision, RunFolder, home
 from majorrl.runs.lease import Lease
 from majorrl.runs.tracking import Tracker
-from majorrl.snapshot import Metrics, Snapshot
+from majorrl.snapshot import Metrics, Progress, Snapshot, State
 from majorrl_envs.yaml_text import to_yaml
 
 CHECKPOINT_SHARE = 0.05  # of the run's time, at most
@@ -38,7 +40,7 @@ class RunWriter:
                 f"{folder.path} holds another run: its {'; '.join(differences[:5])}. Choose another --out."
             )
         compare_copies(folder, plan)
-        checkpoint = folder.checkpoints.load()
+        checkpoint = folder.checkpoints.load_to_train()
         if checkpoint is None and folder.metrics_file.exists() and self.record.state == "finished":
             raise InputError(
                 f"{folder.path} has lost its checkpoints. Restore them, or choose another --out."
@@ -62,13 +64,21 @@ class RunWriter:
         """Of the newest checkpoint."""
         return self.saved.progress.steps if self.saved else 0
 
-    def append(self, snapshot: Snapshot, row: Metrics) -> None:
+    def replay(self) -> Iterator[list[Entry]]:
+        """What the learner had in its replay, a part at a time."""
+        if self.latest:
+            yield from map(self.folder.checkpoints.entries, self.latest.journal.stored)
+            if self.latest.journal.pending:
+                yield list(self.latest.journal.pending)
+
+    def append(self, progress: Progress, state: State, entry: Entry | None, row: Metrics) -> None:
         """Record a finished iteration."""
         self.lease.check()
         line = memoryview(json.dumps(row, allow_nan=False).encode() + b"\n")
         while line:  # a disk that is filling up takes part of a write
             line = line[self.metrics.write(line) :]
-        self.latest = snapshot
+        journal = self.latest.journal if self.latest else Journal()
+        self.latest = Snapshot(progress, state, journal.then(entry, self.config.q.replay))
 
     def checkpoint_if_due(self) -> None:
         started = time.monotonic()
@@ -84,8 +94,7 @@ class RunWriter:
             return
         self.lease.check()
         os.fsync(self.metrics.fileno())
-        self.folder.checkpoints.save(self.latest, self.spec)
-        self.saved = self.latest
+        self.latest = self.saved = self.folder.checkpoints.save(self.latest, self.spec)
         if self.tracker:
             self.tracker.publish(self.steps)
 

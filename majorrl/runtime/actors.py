@@ -8,6 +8,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from majorrl.journal import Entry
 from majorrl.league.games import Booking, Games
 from majorrl.league.league import League
 from majorrl.league.solvers import Row
@@ -74,6 +75,10 @@ class CentralLearner:
     @reported()
     def learn(self, iteration: int, since: int, *shares: "Share") -> Outcome:
         return self.role.learn(iteration, since, *shares)
+
+    @reported()
+    def refill(self, entries: list[Entry]) -> None:
+        self.role.learner.refill(entries)
 
     @reported()
     def load(self, state: State) -> None:

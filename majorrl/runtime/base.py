@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from majorrl.journal import Entry
 from majorrl.league.games import Booking, Games
 from majorrl.league.league import League
 from majorrl.league.solvers import Row
@@ -22,11 +23,15 @@ class Outcome:
     episodes: Episodes  # those that ended
     games: Games = None  # the same, in a league
     is_last: bool = False  # a league has come to its end
+    entry: Entry | None = None  # the replay's new rows
 
 
 class Runtime(Protocol):
     def start(self, state: State | None, iteration: int) -> State:
         """Begin from a checkpoint's state, or afresh. Returns the state begun from."""
+
+    def refill(self, entries: list[Entry]) -> None:
+        """Give the learner back a part of its replay, oldest first."""
 
     def collect(self, weights: Arrays, iteration: int) -> None:
         """Order a rollout, without waiting for it."""

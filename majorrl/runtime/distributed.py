@@ -13,6 +13,7 @@ import numpy as np
 import ray
 
 from majorrl.errors import InputError
+from majorrl.journal import Entry
 from majorrl.league.games import Booking, Games
 from majorrl.league.league import League
 from majorrl.league.solvers import Row
@@ -58,6 +59,9 @@ class RayRuntime:
         fresh: State = gather(starting, f"the actors to start, for which the cluster must have {needs}")[0]
         self.cleanup.push(self._close)
         return state or fresh
+
+    def refill(self, entries: list[Entry]) -> None:
+        gather([self.learner.refill.remote(entries)], "the learner to take back its replay")
 
     def collect(self, weights: Arrays, iteration: int, booking: Booking | None = None) -> None:
         order = (ray.put(weights), iteration, *([ray.put(booking)] if booking else []))

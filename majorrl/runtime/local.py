@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
+from majorrl.journal import Entry
 from majorrl.league.games import Booking, Games
 from majorrl.league.league import League
 from majorrl.league.solvers import Row
@@ -30,6 +31,9 @@ class LocalRuntime:
     def start_playing(self, rollout: Arrays | None, iteration: int) -> None:
         playing = playing_role(self.plan, range(self.plan.config.envs), rollout, iteration)
         self.playing = self.cleanup.enter_context(closing(playing))
+
+    def refill(self, entries: list[Entry]) -> None:
+        self.learning.learner.refill(entries)
 
     def collect(self, weights: Arrays, iteration: int, booking: Booking | None = None) -> None:
         self.orders[iteration] = (weights, iteration, booking) if booking else (weights, iteration)

@@ -1,12 +1,14 @@
 """The two roles in a run, as plain objects. Ray turns them into actors."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from majorrl.league.games import Games
+from majorrl.learning.base import BaseLearner
 from majorrl.learning.learner import Learner
 from majorrl.machine import reuse_freed_memory, usable_cores
 from majorrl.networks import load_arrays
@@ -67,10 +69,18 @@ def playing_role(plan: Plan, envs: range, state: Arrays | None, iteration: int) 
     return LeaguePlaying(plan, envs, state) if plan.config.league else Playing(plan, envs, state, iteration)
 
 
+def learner_for(plan: Plan) -> Callable[..., BaseLearner]:
+    if not plan.config.replays:
+        return Learner
+    from majorrl.learning.q_learner import QLearner  # with numba, which PPO can do without
+
+    return QLearner
+
+
 class Learning:
     def __init__(self, plan: Plan, state: State | None) -> None:
         reuse_freed_memory()
-        self.learner = Learner(plan, threads=usable_cores())
+        self.learner = learner_for(plan)(plan, threads=usable_cores())
         if state:
             self.learner.load_state_dict(state)
 
@@ -84,7 +94,9 @@ class Learning:
         metrics["time/learn"] = time.perf_counter() - started
         scored = trajectory.ended & ~trajectory.void
         games = None if shares[0].games is None else np.concatenate([share.games for share in shares])
-        return Outcome(state, metrics, Episodes(trajectory.returns[scored], trajectory.wins[scored]), games)
+        returns, clipped = trajectory.returns[scored], trajectory.clipped_returns[scored]
+        episodes = Episodes(returns, trajectory.wins[scored], clipped=clipped)
+        return Outcome(state, metrics, episodes, games, entry=self.learner.entry)
 
     def close(self) -> None:
         self.learner.close()

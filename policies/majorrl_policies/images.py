@@ -1,4 +1,4 @@
-"""Two encoders for camera images."""
+"""Encoders for camera images."""
 
 import math
 from abc import abstractmethod
@@ -14,8 +14,8 @@ from majorrl_policies.moments import RunningMoments
 
 Images = UInt8[Tensor, "image row column channel"]
 
-# DQN's: channels, kernel, stride
-CONVOLUTIONS: tuple[tuple[int, int, int], ...] = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+Convolutions = tuple[tuple[int, int, int], ...]  # each one's channels, kernel and stride
+
 SMALL_CHANNELS = 16  # of the convolutions for an image too small for DQN's
 SMALL_CELLS = 10  # on the longer side, after them
 THUMBNAIL_HIDDEN = 128
@@ -70,9 +70,11 @@ class ImageEncoder(nn.Module):
 class ConvolutionalEncoder(ImageEncoder):
     """DQN's three convolutions, as in the MAJOR paper. An image too small for them gets 3 x 3 ones."""
 
+    convolutions: Convolutions = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+
     def __init__(self, shape: tuple[int, ...], width: int, dtype: torch.dtype) -> None:
-        (cell_rows, rows), (cell_columns, columns) = _reach(shape[0]), _reach(shape[1])
-        layers, padding = CONVOLUTIONS, 0
+        (cell_rows, rows), (cell_columns, columns) = (_reach(side, self.convolutions) for side in shape[:2])
+        layers, padding = self.convolutions, 0
         if min(cell_rows, cell_columns) < 1:
             rows, columns = shape[:2]
             halvings = max(0, math.ceil(math.log2(max(rows, columns) / SMALL_CELLS)))
@@ -92,6 +94,12 @@ class ConvolutionalEncoder(ImageEncoder):
     def shrink(self, images: Images) -> Images:
         # The last rows and columns never reach the output, and leaving them out saves a tenth of the work.
         return images[:, : self.kept[0], : self.kept[1]]
+
+
+class CompactEncoder(ConvolutionalEncoder):
+    """Two convolutions whose windows do not overlap, for a sixth of the work."""
+
+    convolutions = ((32, 5, 5), (64, 5, 5))
 
 
 class ThumbnailEncoder(ImageEncoder):
@@ -114,12 +122,12 @@ class _ChannelsFirst(nn.Module):
         return pixels.permute(0, 3, 1, 2)
 
 
-def _reach(pixels: int) -> tuple[int, int]:
+def _reach(pixels: int, convolutions: Convolutions) -> tuple[int, int]:
     """Along one side of an image: the cells that the convolutions give, and the pixels that they read."""
     cells = pixels
-    for _, kernel, stride in CONVOLUTIONS:
+    for _, kernel, stride in convolutions:
         cells = (cells - kernel) // stride + 1
     read = cells
-    for _, kernel, stride in reversed(CONVOLUTIONS):
+    for _, kernel, stride in reversed(convolutions):
         read = (read - 1) * stride + kernel
     return cells, read

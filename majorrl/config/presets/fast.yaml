@@ -36,6 +36,14 @@ outside: # gym/ID and the user's own tasks
   kl_limit: 0.05
   kl_target: 0.01
   major: *light_major
+  methods:
+    mvdan: &replayed
+      steps: 150_000
+      horizon: 32
+      lr: 1e-3
+      lr_decay_steps: 150_000
+      max_grad_norm: 10
+    dqn: *replayed
 mujoco:
   steps: 2_000_000
   envs: 64
@@ -144,3 +152,32 @@ arena:
     every: 1_000_000
   model:
     width: 128
+atari:
+  algo: mvdan
+  steps: 2_000_000
+  envs: 16
+  frames: 4
+  lag: 1
+  lr: 2.5e-4
+  lr_decay_steps: 2_000_000
+  clip_rewards: true
+  checkpoint_seconds: 30
+  eval_episodes: 16
+  episode_limit: 27_000
+  validation:
+    episodes: 0
+  model:
+    width: 256
+    images: compact
+  max_grad_norm: 10
+  q:
+    replay: 300_000
+    warmup: 10_000
+    batch: 64
+    every: 8
+    target_every: 250
+    scale_values: false
+    epsilon: 0.01
+    epsilon_steps: 100_000
+minatar:
+  algo: mvdan

@@ -78,3 +78,32 @@ arena: # the JEM paper's section 7.1, whose batch of 300 we read as 300 fragment
   eval_episodes: 3000
   model:
     width: 128
+atari: # the Nature DQN's, with Adam for its RMSProp
+  algo: mvdan
+  steps: 50_000_000
+  envs: 16
+  frames: 4
+  lag: 1
+  lr: 1e-4
+  clip_rewards: true
+  max_grad_norm: 10
+  checkpoint_seconds: 60
+  eval_episodes: 30
+  episode_limit: 27_000
+  validation:
+    episodes: 16
+  model:
+    width: 512
+  q: &nature
+    replay: 1_000_000
+    warmup: 50_000
+    batch: 32
+    every: 4
+    target_every: 2500
+    n_step: 1
+    double: false
+    dueling: false
+    scale_values: false
+    epsilon: 0.1
+    epsilon_steps: 1_000_000
+    eval_epsilon: 0.05
