@@ -32,7 +32,7 @@ from majorrl_policies.encoders import (
     Shapes,
     VectorEncoder,
 )
-from majorrl_policies.images import CompactEncoder, ConvolutionalEncoder, ThumbnailEncoder
+from majorrl_policies.images import ConvolutionalEncoder, ThumbnailEncoder, TileEncoder
 from majorrl_policies.mat import MAT, TeamEncoder
 from majorrl_policies.memory import Recurrence
 from majorrl_policies.mobile import MODULES, MobileBody
@@ -40,7 +40,7 @@ from majorrl_policies.multiview import MultiView, View
 from majorrl_policies.q_bodies import Fighting, Reading
 
 CPU = torch.device("cpu")
-IMAGE_ENCODERS = {"cnn": ConvolutionalEncoder, "compact": CompactEncoder, "thumbnail": ThumbnailEncoder}
+IMAGE_ENCODERS = {"cnn": ConvolutionalEncoder, "tiles": TileEncoder, "thumbnail": ThumbnailEncoder}
 
 
 def build_policy(
@@ -200,7 +200,11 @@ def _images(spec: Spec) -> set[str]:
 
 def _parts(spec: Spec, config: Config, agents: int, device: torch.device) -> Parts:
     model = config.model
-    image = partial(IMAGE_ENCODERS[model.images], width=model.width, dtype=low_precision(config, device))
+    # Stored runs of the other methods have `cnn` weights in the order of planes.
+    order = {"by_cell": config.replays} if model.images == "cnn" else {}
+    image = partial(
+        IMAGE_ENCODERS[model.images], width=model.width, dtype=low_precision(config, device), **order
+    )
     vector = partial(VectorEncoder, agents=None if spec.observed_alike else agents)
     shapes = _shapes(spec, config).items()
     return Parts({name: image(shape) if name in _images(spec) else vector(shape) for name, shape in shapes})

@@ -38,7 +38,7 @@ class ModelConfig(Section):
     heads: int = Field(1, ge=1, description="Attention heads")
     attention_gain: float = Field(0.01, gt=0, description="Scale of attention's initial weights")
     identity: float = Field(1.0, ge=0, description="Height of the one-hot that tells each agent who it is")
-    images: Literal["cnn", "compact", "thumbnail"] = Field("cnn", description="The encoder of images")
+    images: Literal["cnn", "tiles", "thumbnail"] = Field("cnn", description="The encoder of images")
     max_deviation: float = Field(0.5, gt=0, description="Bound on the noise of continuous actions")
     gru: bool = Field(False, description="Whether MAPPO, HAPPO and PPO remember, through a GRU")
     chunk: int = Field(10, ge=1, description="Steps through which the GRU's gradient flows")

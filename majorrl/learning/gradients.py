@@ -51,6 +51,9 @@ class GradientPool:
         else:
             jobs = compiled.jobs(objective.ppo_alone())
             jobs += eager(objective.auxiliaries_alone()) if objective.auxiliaries else []
+        return self.total(jobs)
+
+    def total(self, jobs: list[Callable[[], Result]]) -> tuple[dict[str, Tensor], dict[str, float]]:
         gradients: dict[str, Tensor] = {}
         metrics: dict[str, float] = {}
         for reached, terms in (self.threads.map if len(jobs) > 1 else map)(operator.call, jobs):

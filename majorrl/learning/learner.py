@@ -1,6 +1,5 @@
 """The on-policy learner: epochs of PPO updates on each trajectory."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -22,6 +21,7 @@ from majorrl.learning.pace import Pace
 from majorrl.learning.preparation import prepare
 from majorrl.learning.rewards import RewardCap
 from majorrl.learning.stand_in import StandIn
+from majorrl.learning.traced import if_possible
 from majorrl.networks import build_policy, building, choose_device, one_thread, seeded
 from majorrl.plan import Plan, call
 from majorrl.rollout.trajectory import Trajectory
@@ -30,8 +30,6 @@ from majorrl_policies.actor_critic import ActorCritic
 from majorrl_policies.base import TeamPolicy
 from majorrl_policies.contender import Contender
 from majorrl_policies.critics import StateCritic
-
-log = logging.getLogger("majorrl")
 
 CRITIC = "policy.critic."  # begins the names of a separate critic's parameters
 
@@ -155,11 +153,9 @@ class Learner(BaseLearner):
             size = max(map(len, self.pool.split(largest)))
             if config.lag == 0:  # the workers are idle, and compiled halves do not fight over the GIL
                 size = min(size, -(-len(largest.rows) // 2))
-            try:
-                self.compiled = CompiledPPO(largest, self.optimizer.parameters, size, self.pool.count)
-            except (RuntimeError, OSError) as error:  # usually for want of a C++ compiler
-                log.warning("Going on without compiling: %s", str(error).strip().partition("\n")[0])
-                self.compiles = False
+            parameters, threads = self.optimizer.parameters, self.pool.count
+            self.compiled = if_possible(lambda: CompiledPPO(largest, parameters, size, threads))
+            self.compiles = self.compiled is not None
         return self.compiled
 
 

@@ -56,3 +56,11 @@ def look_ahead(
             if row == NONE:
                 break
         returns[at], discounts[at] = total, discount
+
+
+@kernel
+def interleave(frames: tuple[np.ndarray, ...], stacked: np.ndarray) -> None:
+    """As `np.stack(frames, axis=1)`, which takes ten times as long over single bytes."""
+    for cell in range(len(frames[0])):
+        for frame in range(len(frames)):
+            stacked[cell * len(frames) + frame] = frames[frame][cell]

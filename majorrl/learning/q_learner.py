@@ -3,43 +3,37 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from copy import deepcopy
-from typing import NamedTuple
+from functools import partial
+from itertools import groupby
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 from majorrl.journal import Entry
+from majorrl.learning import mvdan
 from majorrl.learning.base import BaseLearner, check_finite
-from majorrl.learning.gradients import clip_norm
-from majorrl.learning.mvdan import Seen, fused_table, loss_terms, total_loss, view_metrics, worth
-from majorrl.learning.replay import Replay, Serials, Steps, Views
+from majorrl.learning.gradients import GradientPool, clip_norm
+from majorrl.learning.lessons import Lessons
+from majorrl.learning.mvdan import Sample
+from majorrl.learning.objective import Result, differentiate
+from majorrl.learning.replay import Replay
+from majorrl.learning.traced import Traced, if_possible
 from majorrl.networks import build_policy, building, choose_device, one_thread, seeded
 from majorrl.plan import Plan
 from majorrl.rollout.trajectory import Trajectory
 from majorrl.seeds import Stream, draw_seed, generator
-from majorrl.sizing import observation_bytes
-from majorrl_policies.multiview import MultiView, Table
+from majorrl.sizing import update_bytes
+from majorrl_policies.multiview import MultiView
 
-PREPARED_BYTES = 4 << 20  # of observations at once, so that the target network works on larger batches
-PREPARED_ROWS = 1024
-HEAVY_BYTES = 200_000  # in a batch. With less, a second thread would only fight over the GIL
+# By an update's working memory for one view: what is worth a thread, and what is prepared at once.
+PART_BYTES, LIGHT_BYTES, GROUP_BYTES = 7_000_000, 2_000_000, 32_000_000
+PARTS, GROUP_ROWS = (8, 4, 2), 1024
 PROBES = 64  # steps on which the metrics are measured
 LONGEST_PROBE = 1000
-SCALE_MEMORY = 100  # updates over which the unit of values follows the targets
-
-
-class Lesson(NamedTuple):
-    """The steps of some updates, with what the target network makes of their ends."""
-
-    before: Seen
-    actions: Tensor
-    returns: Tensor
-    discounts: Tensor
-    after: Seen
-    foreseen: Table
+SCALE_STEPS, SCALE_SHARE = 512, 0.2  # the targets whose size is measured, and how far the unit follows it
 
 
 class QLearner(BaseLearner):
@@ -52,31 +46,38 @@ class QLearner(BaseLearner):
         assert isinstance(policy, MultiView)
         self.target = deepcopy(policy).requires_grad_(False)
         super().__init__(config, policy, {"target": self.target}, self.device)
-        self.replay, self.entry = Replay(config), None
-        size = config.q.batch * config.frames * observation_bytes(plan.spec)
-        self.at_once = max(1, min(PREPARED_BYTES // size, PREPARED_ROWS // config.q.batch))
+        self.replay = Replay(config)
         # The user's modules may keep state or draw random numbers, so they never run side by side.
-        overlaps = threads > 1 and size > HEAVY_BYTES and not plan.has_own_networks
-        self.helper = ThreadPoolExecutor(1, "targets", torch.set_num_threads, (1,)) if overlaps else None
+        threads, on_cpu = 1 if plan.has_own_networks else threads, self.device.type == "cpu"
+        self.pool = GradientPool(self.device, threads)
+        # Parts and groups depend on the config alone, so the number of cores never changes the result.
+        size = config.q.batch * update_bytes(plan.spec, config) // config.views
+        self.parts = next(
+            (n for n in PARTS if on_cpu and n * PART_BYTES <= size and config.q.batch % n == 0), 1
+        )
+        at_once = max(1, min(GROUP_BYTES // size, GROUP_ROWS // config.q.batch))
+        self.lessons = Lessons(self.replay, self.target, at_once, overlap=threads > 1 and size > LIGHT_BYTES)
+        self.compiles = on_cpu and not plan.has_own_networks and config.compile_after is not None
+        self.traced: Traced | None = None
 
     @one_thread()
     def update(self, trajectory: Trajectory, iteration: int, since: int = 0) -> dict[str, float]:
         config, random = self.config, generator(self.config.seed, Stream.MINIBATCHES, iteration)
         self._remember(trajectory)
-        lr = config.lr * config.lr_share(iteration)
-        updates = range(*(config.q.updates_by(done * config.batch) for done in (iteration, iteration + 1)))
-        history: dict[str, list[Tensor]] = defaultdict(list)
+        settings, steps, lr = config.q, iteration * config.batch, config.lr * config.lr_share(iteration)
+        updates = range(settings.updates_by(steps), settings.updates_by(steps + config.batch))
+        history = defaultdict(list)
         with seeded(draw_seed(config.seed, Stream.USER_CODE, iteration)):
-            for lesson in self._lessons(updates, random):
-                targets = self._targets(lesson)
-                for start in range(0, len(targets), config.q.batch):
-                    for name, value in self._step(lesson, targets, start, lr).items():
-                        history[name].append(value)
-            metrics = {name: torch.stack(values).mean().item() for name, values in history.items()}
-            check_finite(metrics)
-            metrics |= self._probe(random) if history else {}
-        return metrics | {
-            "q/epsilon": config.q.epsilon_at(iteration * config.batch),
+            for sample in self._samples(updates, random):
+                if self.compiles and steps >= (config.compile_after or 0):
+                    self._compile(sample)
+                for name, value in self._step(sample, lr).items():
+                    history[name].append(value)
+            diagnosed = self._diagnose(random) if history else {}
+        return {
+            **{name: float(np.mean(values)) for name, values in history.items()},
+            **diagnosed,
+            "q/epsilon": settings.epsilon_at(steps),
             "q/updates": updates.stop,
             "q/replay": self.replay.end - self.replay.oldest,
             "policy/lr": lr,
@@ -87,111 +88,81 @@ class QLearner(BaseLearner):
             self.replay.add(entry.rows(), entry.start)
 
     def close(self) -> None:
-        if self.helper:
-            self.helper.shutdown(cancel_futures=True)
+        self.pool.close()
+        self.lessons.close()
 
     def _remember(self, trajectory: Trajectory) -> None:
         rows, views = self.replay.rows_of(trajectory), trajectory.views
         self.entry = Entry.of(self.replay.end, rows)
         self.replay.add(rows)
-        observations = {
-            name: self._tensor(part[1:]).flatten(0, 1) for name, part in views.observations.items()
-        }
-        self.policy.update_moments(
-            observations, self._tensor(views.present[1:]).flatten(0, 1), torch.empty(0)
-        )
+        arrays = (views.present, *views.observations.values())
+        present, *parts = (self.lessons.tensor(array[1:]).flatten(0, 1) for array in arrays)
+        self.policy.update_moments(dict(zip(views.observations, parts, strict=True)), present, torch.empty(0))
 
-    def _lessons(self, updates: range, random: np.random.Generator) -> Iterator[Lesson]:
-        """The target network is renewed between them, and the helper prepares one ahead."""
-        settings, start = self.config.q, updates.start
-        while start < updates.stop:
-            if start % settings.target_every == 0:
+    def _samples(self, updates: range, random: np.random.Generator) -> Iterator[Sample]:
+        """A batch for each update. Between them the target network is renewed."""
+        settings = self.config.q
+        for period, own in groupby(updates, lambda update: update // settings.target_every):
+            rows = self.replay.draw(random, sum(settings.batch for _ in own))
+            if len(rows) and period * settings.target_every in updates:
+                self._rescale(random)
                 self.target.load_state_dict(self.policy.state_dict())
-            stop = min(updates.stop, (start // settings.target_every + 1) * settings.target_every)
-            rows, size = (
-                self.replay.draw(random, (stop - start) * settings.batch),
-                self.at_once * settings.batch,
-            )
-            parts, start = [rows[at : at + size] for at in range(0, len(rows), size)], stop
-            if self.helper is None:
-                yield from map(self._lesson, parts)
-                continue
-            ahead: list[Future[Lesson]] = []
-            for part in parts:
-                ahead.append(self.helper.submit(self._lesson, part))
-                if len(ahead) > 1:
-                    yield ahead.pop(0).result()
-            yield from (last.result() for last in ahead)
+            yield from self.lessons.each(rows.reshape(-1, settings.batch))
 
-    @torch.no_grad()
-    def _lesson(self, rows: Serials) -> Lesson:
-        return self._valued(self.replay.steps(rows, self.config.q.n_step), self.target)
-
-    def _valued(self, steps: Steps, network: MultiView) -> Lesson:
-        after, taken = (
-            self._seen(steps.after),
-            map(self._tensor, (steps.actions, steps.returns, steps.discounts)),
-        )
-        actions, returns, discounts = taken
-        foreseen = network.value_scale.restore(fused_table(network, after))
-        return Lesson(self._seen(steps.before), actions, returns, discounts, after, foreseen)
-
-    @torch.no_grad()
-    def _targets(self, lesson: Lesson) -> Tensor:
-        """In the network's unit, which first moves toward their size."""
-        policy, settings = self.policy, self.config.q
-        chosen_by = fused_table(policy, lesson.after) if settings.double else lesson.foreseen
-        targets = lesson.returns + lesson.discounts * worth(policy, lesson.foreseen, chosen_by, lesson.after)
-        if settings.scale_values and (square := targets.square().mean()):
-            scale, updates = policy.value_scale, len(targets) // settings.batch
-            share = updates / scale.count.add_(updates).clamp(max=max(SCALE_MEMORY, updates))
-            policy.rescale(scale.variance.lerp(square, share).sqrt())
-        scaled: Tensor = policy.value_scale(targets)
-        return scaled
-
-    def _step(self, lesson: Lesson, targets: Tensor, start: int, lr: float) -> dict[str, Tensor]:
-        config, parameters, rows = (
-            self.config,
-            self.optimizer.parameters,
-            slice(start, start + self.config.q.batch),
-        )
-        observations, present, acting, mask = lesson.before
-        seen = Seen(
-            {name: x[rows] for name, x in observations.items()}, present[rows], acting[rows], mask[rows]
-        )
-        tables = self.policy.encoder(seen.observations, seen.present)
-        terms = loss_terms(self.policy, tables, seen, lesson.actions[rows], targets[rows])
-        loss = total_loss(terms, config.mvdan.beta)
-        found = torch.autograd.grad(loss, list(parameters.values()), allow_unused=True)
-        gradients = {name: part for name, part in zip(parameters, found, strict=True) if part is not None}
-        norm = clip_norm(gradients, config.max_grad_norm)
+    def _step(self, sample: Sample, lr: float) -> dict[str, float]:
+        gradients, metrics = self.pool.total([partial(self._gradients, part) for part in self._parts(sample)])
+        metrics["policy/gradient_norm"] = clip_norm(gradients, self.config.max_grad_norm)
+        check_finite(metrics)
         self.optimizer.step(gradients, lr)
-        return {f"loss/{name}": term.detach() for name, term in terms.items()} | {
-            "policy/gradient_norm": torch.tensor(norm)
-        }
+        return metrics
 
-    @torch.no_grad()
-    def _probe(self, random: np.random.Generator) -> dict[str, float]:
+    def _parts(self, sample: Sample) -> list[Sample]:
+        size = len(sample.actions) // self.parts
+        return (
+            [sample.part(slice(at * size, (at + 1) * size)) for at in range(self.parts)]
+            if self.parts > 1
+            else [sample]
+        )
+
+    def _gradients(self, part: Sample) -> Result:
+        if self.traced:
+            return self.traced(tree_leaves(part))
+        loss, terms = mvdan.loss(self.policy, part, self.config)
+        shares = {name: term / self.parts for name, term in terms.items()}
+        return differentiate(loss / self.parts, shares, self.optimizer.parameters)
+
+    def _compile(self, sample: Sample) -> None:
+        """Once, at an iteration that the config fixes, so that runs repeat."""
+        config, self.compiles = self.config, False
+        inputs, layout = tree_flatten(self._parts(sample)[0])
+        read = (config.model, config.precision, config.mvdan, config.q.double, config.q.dueling)
+        recipe = (read, self.parts, list(sample.before.observations), self.policy.distribution.choices)
+
+        def step(tensors: list[Tensor]) -> Result:
+            return self._gradients(tree_unflatten(tensors, layout))
+
+        self.traced = if_possible(lambda: Traced(step, self.policy, inputs, recipe, self.pool.count))
+
+    def _rescale(self, random: np.random.Generator) -> None:
+        """The unit of values begins as the size of the first rewards, and then follows the targets'."""
+        if not self.config.q.scale_values:
+            return
+        scale, count = self.policy.value_scale, min(SCALE_STEPS, 4 * self.config.q.batch)
+        sample = self.lessons.sample(self.replay.draw(random, count), self.config.q.n_step, self.policy)
+        if scale.count:
+            square = mvdan.targets(self.policy, sample).square().mean()
+            self.policy.rescale(scale.variance.lerp(square, SCALE_SHARE))
+        elif sample.returns.any():
+            scale.variance.copy_(sample.returns.square().mean())
+            scale.count.fill_(1)
+
+    def _diagnose(self, random: np.random.Generator) -> dict[str, float]:
         """On the newest steps that are old enough for their returns to be known."""
-        config, policy, replay = self.config, self.policy, self.replay
+        config, replay = self.config, self.replay
         length = math.ceil(3 / max(1 - config.gamma, 3 / LONGEST_PROBE))
         stop = max(replay.end - config.envs * length, (replay.oldest + replay.end + 1) // 2)
         rows = replay.draw(random, PROBES, range(max(replay.oldest, stop - config.envs * length), stop))
-        if not len(rows):
-            return {}
-        before, actions, returns, discounts, after, foreseen = self._valued(
-            replay.steps(rows, length), policy
+        measured = (
+            mvdan.diagnose(self.policy, self.lessons.sample(rows, length, self.policy)) if len(rows) else {}
         )
-        tables = policy.encoder(before.observations, before.present)
-        expected = policy.total(policy.pick(policy.fuse(tables), before.acting, actions), before.present)
-        earned = returns + discounts * worth(policy, foreseen, foreseen, after)
-        measured = view_metrics(policy, tables, before)
-        measured["q/overestimation"] = (policy.value_scale.restore(expected) - earned).mean()
         return {name: number for name, value in measured.items() if math.isfinite(number := value.item())}
-
-    def _seen(self, views: Views) -> Seen:
-        observations = {name: self._tensor(part) for name, part in views.observations.items()}
-        return Seen(observations, *map(self._tensor, views[1:]))
-
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, Shaped
 
 from majorrl.config.schema import Config
-from majorrl.learning.links import NONE, look_ahead, look_back
+from majorrl.learning.links import NONE, interleave, look_ahead, look_back
 from majorrl.rollout.acting import unprefixed
 from majorrl.rollout.trajectory import Trajectory, learned_reward
 from majorrl.snapshot import Arrays
@@ -134,10 +134,7 @@ class Replay:
             frames[frame] = np.where(frames[frame] == NONE, frames[frame + 1], frames[frame])
         places, agents = frames % self.capacity, np.arange(frames.shape[2])
         observations = {
-            name: part[places[0], agents]
-            if len(places) == 1
-            else np.concatenate(part[places, agents], axis=-1)
-            for name, part in unprefixed(self.columns, SEEN).items()
+            name: _stacked(part[places, agents]) for name, part in unprefixed(self.columns, SEEN).items()
         }
         return Views(observations, *(self._of(name, rows) for name in ("present", "acting", "mask")))
 
@@ -150,3 +147,15 @@ class Replay:
     def _of(self, name: str, rows: Serials) -> np.ndarray:
         taken: np.ndarray = self.columns[name].take(rows % self.capacity, axis=0)
         return taken
+
+
+def _stacked(frames: Shaped[np.ndarray, "frame *rest width"]) -> Shaped[np.ndarray, "*rest stacked"]:
+    count, *rest, width = frames.shape
+    if count == 1:
+        return frames.reshape(*rest, width)
+    stacked, cell = (
+        np.empty((*rest, count * width), frames.dtype),
+        np.dtype([("values", frames.dtype, (width,))]),
+    )
+    interleave(tuple(frames.reshape(count, -1).view(cell)), stacked.ravel().view(cell))
+    return stacked

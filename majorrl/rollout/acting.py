@@ -77,11 +77,14 @@ class Player:
         self, name: str, frame: np.ndarray, present: np.ndarray, envs: slice | np.ndarray
     ) -> np.ndarray:
         """Oldest first, along the last axis. An agent's first frame stands in for those before it."""
-        stack: np.ndarray = np.tile(frame, self.frames)
-        if self.stacks:
-            before, known, width = self.stacks[name][envs], self.has_past[envs], frame.shape[-1]
-            stack[known & present, ..., :-width] = before[known & present, ..., width:]
-            stack[known & ~present] = before[known & ~present]
+        if not self.stacks:
+            return np.tile(frame, self.frames)
+        before, known, width = self.stacks[name][envs], self.has_past[envs], frame.shape[-1]
+        stack = np.empty(before.shape, before.dtype)
+        stack.ravel()[:-width] = before.ravel()[width:]  # in one piece, which is many times faster
+        stack[..., -width:] = frame
+        stack[~known] = np.tile(frame[~known], self.frames)
+        stack[known & ~present] = before[known & ~present]
         return stack
 
 

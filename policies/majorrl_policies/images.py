@@ -14,10 +14,12 @@ from majorrl_policies.moments import RunningMoments
 
 Images = UInt8[Tensor, "image row column channel"]
 
-Convolutions = tuple[tuple[int, int, int], ...]  # each one's channels, kernel and stride
-
+# DQN's: channels, kernel, stride
+CONVOLUTIONS: tuple[tuple[int, int, int], ...] = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+FEW_CHANNELS = 16
 SMALL_CHANNELS = 16  # of the convolutions for an image too small for DQN's
 SMALL_CELLS = 10  # on the longer side, after them
+PATCH, TILE, TILE_CHANNELS = 4, 3, 32  # the sides, in pixels and in patches
 THUMBNAIL_HIDDEN = 128
 MOMENT_IMAGES = 256  # of a batch are enough to follow the mean image
 
@@ -70,25 +72,29 @@ class ImageEncoder(nn.Module):
 class ConvolutionalEncoder(ImageEncoder):
     """DQN's three convolutions, as in the MAJOR paper. An image too small for them gets 3 x 3 ones."""
 
-    convolutions: Convolutions = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
-
-    def __init__(self, shape: tuple[int, ...], width: int, dtype: torch.dtype) -> None:
-        (cell_rows, rows), (cell_columns, columns) = (_reach(side, self.convolutions) for side in shape[:2])
-        layers, padding = self.convolutions, 0
+    def __init__(self, shape: tuple[int, ...], width: int, dtype: torch.dtype, by_cell: bool = False) -> None:
+        """`by_cell` flattens the features as they lie in memory, which is faster."""
+        (cell_rows, rows), (cell_columns, columns) = _reach(shape[0]), _reach(shape[1])
+        layers, padding = CONVOLUTIONS, 0
         if min(cell_rows, cell_columns) < 1:
             rows, columns = shape[:2]
             halvings = max(0, math.ceil(math.log2(max(rows, columns) / SMALL_CELLS)))
             layers, padding = ((SMALL_CHANNELS, 3, 2),) * halvings + ((SMALL_CHANNELS, 3, 1),), 1
             cell_rows, cell_columns = (math.ceil(side / 2**halvings) for side in (rows, columns))
-        network = nn.Sequential(_ChannelsFirst())
+        network = nn.Sequential(nn.Identity())  # stored weights are named by their places
         inputs = shape[2]
         for channels, kernel, stride in layers:
-            convolution = nn.Conv2d(inputs, channels, kernel, stride, padding)
+            convolution = _Convolution(inputs, channels, kernel, stride, padding)
             nn.init.orthogonal_(convolution.weight, BEFORE_ACTIVATION)
             convolution.bias = nn.Parameter(torch.zeros(channels))
-            network.extend([convolution, nn.ReLU(inplace=True)])
+            network.extend([convolution, nn.ReLU()])
             inputs = channels
-        network.extend([nn.Flatten(), linear(inputs * cell_rows * cell_columns, width, gain=1.0)])
+        network.extend(
+            [
+                nn.Flatten() if by_cell else _ByPlane(),
+                linear(inputs * cell_rows * cell_columns, width, gain=1.0),
+            ]
+        )
         super().__init__((rows, columns, shape[2]), network, width, dtype)
 
     def shrink(self, images: Images) -> Images:
@@ -96,10 +102,28 @@ class ConvolutionalEncoder(ImageEncoder):
         return images[:, : self.kept[0], : self.kept[1]]
 
 
-class CompactEncoder(ConvolutionalEncoder):
-    """Two convolutions whose windows do not overlap, for a sixth of the work."""
+class TileEncoder(ImageEncoder):
+    """Two convolutions whose windows do not overlap: over patches of pixels, then over tiles of patches.
 
-    convolutions = ((32, 5, 5), (64, 5, 5))
+    An image is kept as a row for each patch, tile after tile, so each convolution is one matrix product.
+    """
+
+    def __init__(self, shape: tuple[int, ...], width: int, dtype: torch.dtype) -> None:
+        self.tiles = [math.ceil(side / (TILE * PATCH)) for side in shape[:2]]
+        count = math.prod(self.tiles)
+        network = nn.Sequential(nn.Flatten(2), linear(PATCH**2 * shape[2], TILE_CHANNELS, BEFORE_ACTIVATION))
+        network.extend([nn.ReLU(), nn.Unflatten(1, (count, TILE**2)), nn.Flatten(2)])
+        network.extend([linear(TILE**2 * TILE_CHANNELS, TILE_CHANNELS, BEFORE_ACTIVATION), nn.ReLU()])
+        network.extend([nn.Flatten(), linear(count * TILE_CHANNELS, width, gain=1.0)])
+        super().__init__((count * TILE**2, PATCH**2, shape[2]), network, width, dtype)
+
+    def shrink(self, images: Images) -> Images:
+        down, across = self.tiles
+        below, beside = down * TILE * PATCH - images.shape[1], across * TILE * PATCH - images.shape[2]
+        whole = F.pad(images, (0, 0, 0, beside, 0, below)).reshape(
+            -1, down, TILE, PATCH, across, TILE, PATCH, images.shape[3]
+        )
+        return whole.permute(0, 1, 4, 2, 5, 3, 6, 7).reshape(len(images), *self.kept[:2], images.shape[3])
 
 
 class ThumbnailEncoder(ImageEncoder):
@@ -117,17 +141,32 @@ class ThumbnailEncoder(ImageEncoder):
         return small.permute(0, 2, 3, 1).to(images.device)
 
 
-class _ChannelsFirst(nn.Module):
-    def forward(self, pixels: Tensor) -> Tensor:
-        return pixels.permute(0, 3, 1, 2)
+class _Convolution(nn.Conv2d):
+    """With channels last."""
+
+    def forward(self, input: Float[Tensor, "image row column channel"]) -> Tensor:
+        (images, rows, columns, channels), side, stride = input.shape, self.kernel_size[0], self.stride[0]
+        # Few channels leave vector registers idle, so the pixels of one stride count as the channels of one.
+        fold = stride if side % stride == 0 and channels <= FEW_CHANNELS else 1
+        pixels = input.reshape(images, rows, columns // fold, -1).permute(0, 3, 1, 2)
+        kernels = self.weight.permute(0, 2, 3, 1).reshape(self.out_channels, side, side // fold, -1)
+        cells = F.conv2d(
+            pixels, kernels.permute(0, 3, 1, 2), self.bias, (stride, stride // fold), self.padding
+        )
+        return cells.permute(0, 2, 3, 1)
 
 
-def _reach(pixels: int, convolutions: Convolutions) -> tuple[int, int]:
+class _ByPlane(nn.Module):
+    def forward(self, cells: Tensor) -> Tensor:
+        return cells.permute(0, 3, 1, 2).flatten(1)
+
+
+def _reach(pixels: int) -> tuple[int, int]:
     """Along one side of an image: the cells that the convolutions give, and the pixels that they read."""
     cells = pixels
-    for _, kernel, stride in convolutions:
+    for _, kernel, stride in CONVOLUTIONS:
         cells = (cells - kernel) // stride + 1
     read = cells
-    for _, kernel, stride in reversed(convolutions):
+    for _, kernel, stride in reversed(CONVOLUTIONS):
         read = (read - 1) * stride + kernel
     return cells, read

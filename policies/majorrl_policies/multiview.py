@@ -122,13 +122,19 @@ class MultiView(TeamPolicy):
         for view in self.encoder.each:
             view.body.observe(observations, present)
 
+    @property
+    def unit(self) -> Float[Tensor, ""]:
+        """What a value of 1 is worth in rewards."""
+        return self.value_scale.restore(torch.ones_like(self.value_scale.mean))
+
     @torch.no_grad()
-    def rescale(self, unit: Float[Tensor, ""]) -> None:
-        """Count values in another unit, and keep what each view says in reward units."""
+    def rescale(self, square: Float[Tensor, ""]) -> None:
+        """Take its root as the unit, and keep what each view says in rewards."""
+        before = self.unit
+        self.value_scale.variance.copy_(square)
         for view in self.encoder.each:
             for parameter in view.head.parameters():
-                parameter.mul_(self.value_scale.variance.sqrt() / unit)
-        self.value_scale.variance.copy_(unit**2)
+                parameter.mul_(before / self.unit)
 
     @contextmanager
     def exploring(self, epsilon: float) -> Iterator[None]:

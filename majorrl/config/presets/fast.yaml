@@ -155,12 +155,13 @@ arena:
 atari:
   algo: mvdan
   steps: 2_000_000
-  envs: 16
+  envs: 32
   frames: 4
   lag: 1
   lr: 2.5e-4
   lr_decay_steps: 2_000_000
   clip_rewards: true
+  compile_after: 0
   checkpoint_seconds: 30
   eval_episodes: 16
   episode_limit: 27_000
@@ -168,7 +169,7 @@ atari:
     episodes: 0
   model:
     width: 256
-    images: compact
+    images: tiles
   max_grad_norm: 10
   q:
     replay: 300_000

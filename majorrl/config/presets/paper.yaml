@@ -81,12 +81,13 @@ arena: # the JEM paper's section 7.1, whose batch of 300 we read as 300 fragment
 atari: # the Nature DQN's, with Adam for its RMSProp
   algo: mvdan
   steps: 50_000_000
-  envs: 16
+  envs: 32
   frames: 4
   lag: 1
   lr: 1e-4
   clip_rewards: true
   max_grad_norm: 10
+  compile_after: 0
   checkpoint_seconds: 60
   eval_episodes: 30
   episode_limit: 27_000
