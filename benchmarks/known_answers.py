@@ -15,7 +15,9 @@ import majorrl
 FILE = Path(__file__).parents[1] / "tests/riddles.py"
 RIDDLES = runpy.run_path(str(FILE))["RIDDLES"]
 TASKS = [name for name in RIDDLES if name not in ("recall", "forever")]
+CONTINUOUS = ("mixed", "unbounded", "reach")  # and so not for Q-learning
 METHODS = ["mat+major", "mat", "mat-dec", "mappo", "mappo-gru", "mappo+major", "happo", "happo+major"]
+METHODS += ["mvdan", "dqn"]
 STRIDE, MOST_STEPS = 10_000, 150_000
 NEEDED = {"unbounded": 0.97}  # where ignoring the cue already closes 87%
 
@@ -32,6 +34,13 @@ def steps_to_solve(name: str, method: str, seed: int) -> int | None:
     return None
 
 
+def cell(name: str, method: str, seed: int) -> str:
+    if name in CONTINUOUS and method in ("mvdan", "dqn"):
+        return "-"
+    steps = steps_to_solve(name, method, seed)
+    return str(steps // 1000) if steps else "no"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
@@ -40,8 +49,9 @@ def main() -> None:
     options = parser.parse_args()
     print("| Thousands of steps |", " | ".join(options.methods), "|")
     for name in options.tasks:
-        found = [steps_to_solve(name, method, options.seed) for method in options.methods]
-        print(f"| {name} |", " | ".join(str(x // 1000) if x else "no" for x in found), "|", flush=True)
+        print(
+            f"| {name} |", " | ".join(cell(name, x, options.seed) for x in options.methods), "|", flush=True
+        )
 
 
 if __name__ == "__main__":

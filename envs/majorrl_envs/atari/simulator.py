@@ -20,7 +20,7 @@ class AtariSimulator(Solo):
     def __init__(self, task: Atari, count: int) -> None:
         ALEInterface.setLoggerMode(LoggerMode.Error)
         self._games = AtariVectorEnv(
-            task.scenario,
+            task.game,
             max(count, 1),
             num_threads=1,  # a worker has one core
             max_num_frames_per_episode=task.max_frames,

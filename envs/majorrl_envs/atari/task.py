@@ -1,5 +1,6 @@
 """The games and options of `atari/NAME`."""
 
+import re
 from functools import cache
 from typing import ClassVar
 
@@ -27,6 +28,11 @@ class Atari(Benchmark):
     def light_copies(self) -> bool:
         return False
 
+    @property
+    def game(self) -> str:
+        """As ale-py names it. Papers write MsPacman for ms_pacman."""
+        return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", self.scenario).lower()
+
     def spec(self) -> Spec:
         return _spec(self)
 
@@ -36,9 +42,9 @@ class Atari(Benchmark):
 
         from majorrl_envs.atari.simulator import AtariSimulator
 
-        if self.scenario in TWO_PLAYERS_ONLY:
+        if self.game in TWO_PLAYERS_ONLY:
             raise InputError(f"ale-py cannot run {self.scenario}, which needs two players.")
-        if self.scenario not in get_all_rom_ids():
+        if self.game not in get_all_rom_ids():
             raise unknown("Atari game", self.scenario, sorted({*get_all_rom_ids()} - {*TWO_PLAYERS_ONLY}))
         return AtariSimulator(self, count)
 

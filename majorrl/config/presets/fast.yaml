@@ -43,6 +43,7 @@ outside: # gym/ID and the user's own tasks
       lr: 1e-3
       lr_decay_steps: 150_000
       max_grad_norm: 10
+      compile_after: 200_000
     dqn: *replayed
 mujoco:
   steps: 2_000_000
@@ -79,6 +80,14 @@ smax:
     compile_after: 8_000
     model: *sociable
     major: *light_major
+    methods: &long_replay
+      mvdan: &long
+        lr: 1e-3
+        max_grad_norm: 10
+        compile_after: 0
+        model: {width: 64}
+        q: {replay: 300_000, warmup: 10_000, every: 64, epsilon_steps: 200_000}
+      dqn: *long
   steps: 4_000_000
   lr_decay_steps: 4_000_000
   envs: 256
@@ -119,6 +128,7 @@ football:
     every: 200_000
   model: {heads: 2, attention_gain: 1.0, identity: 3.0}
   major: *light_major
+  methods: *long_replay
 vmas:
   steps: 3_000_000
   envs: 256
@@ -132,6 +142,7 @@ vmas:
   kl_target: 0.02
   model: *sociable
   major: *light_major
+  methods: *long_replay
 arena:
   algo: ppo
   steps: 4_000_000
@@ -152,13 +163,21 @@ arena:
     every: 1_000_000
   model:
     width: 128
+  methods:
+    mvdan: &fighting
+      steps: 2_000_000
+      lr_decay_steps: 2_000_000
+      envs: 128
+      lr: 1e-3
+      max_grad_norm: 10
+      compile_after: 0
+      q: {replay: 300_000, warmup: 10_000, batch: 256, every: 128, n_step: 5, epsilon_steps: 200_000}
+    dqn: *fighting
 atari:
   algo: mvdan
   steps: 2_000_000
-  envs: 32
   frames: 4
   lag: 1
-  lr: 2.5e-4
   lr_decay_steps: 2_000_000
   clip_rewards: true
   compile_after: 0
@@ -166,19 +185,34 @@ atari:
   eval_episodes: 16
   episode_limit: 27_000
   validation:
-    episodes: 0
+    episodes: 8
   model:
     width: 256
     images: tiles
-  max_grad_norm: 10
   q:
     replay: 300_000
     warmup: 10_000
     batch: 64
-    every: 8
-    target_every: 250
+    target_every: 200
+    double: false
     scale_values: false
     epsilon: 0.01
-    epsilon_steps: 100_000
+    epsilon_steps: 60_000
+  methods: &loose_gradients
+    mvdan: {max_grad_norm: 10}
+    dqn: {max_grad_norm: 10}
 minatar:
   algo: mvdan
+  lag: 1
+  lr: 1e-3
+  lr_decay_steps: 1_000_000
+  compile_after: 0
+  model:
+    width: 128
+  q:
+    replay: 100_000
+    warmup: 5_000
+    batch: 64
+    target_every: 200
+    epsilon_steps: 100_000
+  methods: *loose_gradients

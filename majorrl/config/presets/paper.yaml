@@ -17,6 +17,24 @@ drones: &tables # 5 and 6
       clip: 0.2
     happo: *decentralised
     ppo: *decentralised
+    mvdan: &nature # the Nature DQN's, with Adam for its RMSProp
+      lr: 1e-4
+      max_grad_norm: 10
+      clip_rewards: true
+      q:
+        replay: 1_000_000
+        warmup: 50_000
+        batch: 32
+        every: 4
+        target_every: 2500
+        n_step: 1
+        double: false
+        dueling: false
+        scale_values: false
+        epsilon: 0.1
+        epsilon_steps: 1_000_000
+        eval_epsilon: 0.05
+    dqn: *nature
 outside: *tables
 vmas: *tables
 mujoco:
@@ -49,6 +67,8 @@ smac: &battles # 2, 3 and 4. Maps that they leave out get the epochs and clip of
   methods:
     mappo: &loose {epochs: 5, clip: 0.2}
     happo: {<<: *loose, gamma: 0.95}
+    mvdan: *nature
+    dqn: *nature
 smacv2: *battles
 smax: *battles
 football: # 7 and 8
@@ -66,6 +86,8 @@ football: # 7 and 8
     mappo: *loose
     happo: *loose
     ppo: *loose
+    mvdan: *nature
+    dqn: *nature
 arena: # the JEM paper's section 7.1, whose batch of 300 we read as 300 fragments
   algo: ppo
   steps: 100_000_000
@@ -78,33 +100,27 @@ arena: # the JEM paper's section 7.1, whose batch of 300 we read as 300 fragment
   eval_episodes: 3000
   model:
     width: 128
-atari: # the Nature DQN's, with Adam for its RMSProp
+  methods: &replayed
+    mvdan: *nature
+    dqn: *nature
+atari:
   algo: mvdan
   steps: 50_000_000
-  envs: 32
   frames: 4
   lag: 1
-  lr: 1e-4
   clip_rewards: true
-  max_grad_norm: 10
   compile_after: 0
   checkpoint_seconds: 60
   eval_episodes: 30
   episode_limit: 27_000
-  validation:
-    episodes: 16
   model:
     width: 512
-  q: &nature
-    replay: 1_000_000
-    warmup: 50_000
-    batch: 32
-    every: 4
-    target_every: 2500
-    n_step: 1
-    double: false
-    dueling: false
-    scale_values: false
-    epsilon: 0.1
-    epsilon_steps: 1_000_000
-    eval_epsilon: 0.05
+  methods: *replayed
+minatar:
+  algo: mvdan
+  steps: 5_000_000
+  lag: 1
+  compile_after: 0
+  model:
+    width: 128
+  methods: *replayed
