@@ -59,7 +59,7 @@ class QConfig(Section):
     warmup: int = Field(2_000, ge=0, description="Steps of random play before the first update")
     batch: int = Field(128, ge=1, le=1_000_000, description="Steps replayed in an update")
     every: float = Field(16.0, gt=0, description="Steps played for each update, over all workers")
-    target_every: int = Field(50, ge=1, description="Updates between copies to the target network")
+    target_every: int = Field(100, ge=1, description="Updates between copies to the target network")
     n_step: int = Field(3, ge=1, le=1000, description="Rewards in a target, before its bootstrap")
     double: bool = Field(
         True, description="Whether the online network chooses the action that a target values"
@@ -67,11 +67,17 @@ class QConfig(Section):
     dueling: bool = Field(True, description="Whether a view adds each option's gain to a shared value")
     scale_values: bool = Field(True, description="Whether values are learned in units of the targets' size")
     epsilon: float = Field(0.02, ge=0, le=1, description="The chance of a random choice, once it has fallen")
-    epsilon_steps: int = Field(30_000, ge=1, description="Steps after the warm-up over which it falls from 1")
+    epsilon_steps: int = Field(40_000, ge=1, description="Steps after the warm-up over which it falls from 1")
+    persist: bool = Field(
+        True, description="Whether random choices last for spells, until epsilon has fallen"
+    )
     eval_epsilon: float = Field(0.001, ge=0, lt=1, description="That chance in evaluation, unless greedy")
 
     def updates_by(self, steps: int) -> int:
         return int(max(0, steps - self.warmup) / self.every)
+
+    def persists_at(self, steps: int) -> bool:
+        return self.persist and steps < self.warmup + self.epsilon_steps
 
     def epsilon_at(self, steps: int) -> float:
         return 1 - (1 - self.epsilon) * min(1, max(0, steps - self.warmup) / self.epsilon_steps)
@@ -83,7 +89,7 @@ class MvdanConfig(Section):
         [], description="Instead, a view for each of these parts or lists of parts"
     )
     fusion: Literal["attention", "mean"] = Field("attention", description="How the views' values are joined")
-    beta: float = Field(0.1, ge=0, description="Weight of the penalty on the views' disagreement")
+    beta: float = Field(0.01, ge=0, description="Weight of the penalty on the views' disagreement")
 
 
 class ValidationConfig(Section):

@@ -24,6 +24,7 @@ from majorrl.snapshot import Arrays
 from majorrl_policies.multiview import MultiView
 
 SIMULATOR, PLAYER = "env.", "player."  # prefix their arrays in the collector's state
+SPELL_TAIL = 2  # a spell of n steps is likely in proportion to n to the minus this
 
 
 class Collector:
@@ -57,7 +58,7 @@ class Collector:
     def _play(self, iteration: int) -> Trajectory:
         config, player, horizon = self.config, self.player, self.config.horizon
         streams = (generator(config.seed, Stream.ACTIONS, env, iteration) for env in self.envs)
-        noise = np.stack([draw_noise(self.spec, stream, horizon) for stream in streams], axis=1)
+        noise = np.stack([self._noise(stream, iteration) for stream in streams], axis=1)
         views = combine(lambda like: np.empty((horizon + 1, *like[0].shape), like[0].dtype), [self.sight])
         finals = [select(self.sight, slice(0))]
         columns = defaultdict(list)
@@ -106,6 +107,14 @@ class Collector:
             self.clipped_returns, self.restarted = own.get("clipped_returns", self.returns), False
         else:
             self._restart(iteration)
+
+    def _noise(self, random: np.random.Generator, iteration: int) -> np.ndarray:
+        config, horizon = self.config, self.config.horizon
+        noise = draw_noise(self.spec, random, horizon)
+        if config.replays and config.q.persists_at(iteration * config.batch):
+            # The same noise makes the same random choice.
+            return noise.repeat(random.zipf(SPELL_TAIL, horizon).clip(max=horizon), axis=0)[:horizon]
+        return noise
 
     def _restart(self, iteration: int) -> None:
         view = self.env.reset(env_seeds(self.config.seed, Stream.EPISODES, self.envs, iteration))

@@ -198,6 +198,7 @@ atari:
     scale_values: false
     epsilon: 0.01
     epsilon_steps: 60_000
+    persist: false
   methods: &loose_gradients
     mvdan: {max_grad_norm: 10}
     dqn: {max_grad_norm: 10}

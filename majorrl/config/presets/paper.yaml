@@ -33,6 +33,7 @@ drones: &tables # 5 and 6
         scale_values: false
         epsilon: 0.1
         epsilon_steps: 1_000_000
+        persist: false
         eval_epsilon: 0.05
     dqn: *nature
 outside: *tables
