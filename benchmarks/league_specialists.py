@@ -6,7 +6,8 @@
     python benchmarks/league_specialists.py HELD_OUT C S [S ...]
 
 N rounds are as many steps as all of S's. The opponents are the newest generalists of HELD_OUT, another seed.
-Each league plays a character with its newest member for it, in both seats.
+Each league plays a character with its newest member for it, in both seats. Its divergence is from the last
+generalist that all share, on the states of that one's games with the same character.
 """
 
 import argparse
@@ -14,10 +15,12 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import torch
 
 from majorrl.league.games import Booking, fixtures, scores
 from majorrl.league.ring import Ring
 from majorrl.league.stored import StoredLeague
+from majorrl.learning.jem import jensen_shannon
 from majorrl.runs.folder import RunFolder
 from majorrl.runs.reopening import reopen
 
@@ -48,6 +51,23 @@ def main():
         ring.cast.book(Booking(members, weights, None), live=None)
         return 100 * scores(ring.play(fixtures(np.random.default_rng(0), members, characters, counts)))
 
+    def divergences(character):
+        parent = [one for one in leagues[1].members if one.role == "generalist"][-1]
+        members = (replace(parent, characters=(character,)), opponents[-1])
+        ring.cast.book(Booking(members, weights, None), live=None)
+        rows, found = np.arange(1024), []
+        ring.begin(rows, fixtures(np.random.default_rng(0), members, characters, {(0, 1): len(rows)}))
+        for _ in range(100):
+            ring.look()
+            view = ring.seen_by(rows, 0 * rows)
+            compared = (parent, *(newest_for(league, character) for league in leagues))
+            first, *rest = (torch.from_numpy(ring.cast.shares(member, view)) for member in compared)
+            found += [
+                np.stack([jensen_shannon(own, first) for own in rest], 1)[view.action_mask[:, 0].sum(1) > 1]
+            ]
+            rows = rows[~ring.advance(rows)[1]]
+        return np.concatenate(found).mean(0)
+
     control, *others = (np.array([points(league, name) for name in characters]) for league in leagues)
     print(f"{'':9}{'control':>8}", *(f"{path[-22:]:>22}" for path in given.leagues[1:]))
     for name, rows in (*zip(characters, range(len(characters)), strict=True), ("all", slice(None))):
@@ -58,6 +78,7 @@ def main():
             for other, gain in zip(others, gains, strict=True)
         )
         print(f"{name:9}{control[rows].mean():8.1f}", *cells)
+    print("Bits of divergence:", np.mean([divergences(name) for name in characters], axis=0).round(3))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 WARMUP, REPLAY, EPSILON = 2048, 100_000, 0.1
-STEPS = {"ours": 20_480, "theirs": 4096}  # timed; about as many seconds each
+STEPS = {"ours": 12_288, "theirs": 4096}  # timed
 
 
 def ours(algo: str) -> float:

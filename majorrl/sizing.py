@@ -1,11 +1,12 @@
 """How many workers and how much memory a config needs."""
 
 import math
+from dataclasses import replace
 
 from majorrl.config.schema import Config
 from majorrl.errors import InputError
 from majorrl_envs.spec import Spec
-from majorrl_policies import THUMBNAIL_SHRINK
+from majorrl_policies import PATCH, THUMBNAIL_SHRINK, TILE
 
 ENVS_A_WORKER = 8  # with fewer, a worker's time goes to Python and not to its batch
 PROCESS_BYTES = 350 << 20  # Python, torch and numba, loaded
@@ -18,16 +19,34 @@ def worker_count(config: Config, cpus: int) -> int:
     return max(1, min(cpus - config.lag, config.envs // ENVS_A_WORKER))
 
 
-def observation_bytes(spec: Spec, shrink: int = 1) -> int:
-    """Of one team, with each side of its images `shrink` times shorter."""
-    parts = spec.observations.values()
-    sizes = (math.prod(part.shape) * (1 / shrink**2 if part.dtype == "uint8" else 4) for part in parts)
-    return int(len(spec.agents) * sum(sizes))
+def observation_bytes(spec: Spec) -> int:
+    """Of one team."""
+    sizes = (
+        math.prod(part.shape) * (1 if part.dtype == "uint8" else 4) for part in spec.observations.values()
+    )
+    return len(spec.agents) * sum(sizes)
+
+
+def kept_bytes(spec: Spec, config: Config) -> int:
+    """The same, with each image as its encoder keeps it, or a little more."""
+    kind = config.model.images if config.encoder is None else None
+
+    def kept(side: int) -> int:
+        if kind == "thumbnail" and not config.mvdan.inputs:  # an image that no view reads stays whole
+            return math.ceil(side / THUMBNAIL_SHRINK)
+        return side + -side % (PATCH * TILE) if kind == "tiles" else side
+
+    parts = {
+        name: replace(part, shape=(*map(kept, part.shape[:2]), part.shape[2]))
+        if part.dtype == "uint8"
+        else part
+        for name, part in spec.observations.items()
+    }
+    return observation_bytes(replace(spec, observations=parts))
 
 
 def rollout_bytes(spec: Spec, config: Config) -> int:
-    shrinks = config.model.images == "thumbnail" and config.encoder is None
-    seen = config.frames * observation_bytes(spec, THUMBNAIL_SHRINK if shrinks else 1)
+    seen = config.frames * kept_bytes(spec, config)
     seen += config.model.gru * 4 * (len(spec.agents) + 1) * config.model.width
     recorded = len(spec.agents) * (8 * (len(spec.choices) + spec.continuous) + sum(spec.choices) + 32)
     return (config.horizon + 2) * config.envs * (seen + recorded + 4 * spec.state_size + 64)
@@ -36,8 +55,7 @@ def rollout_bytes(spec: Spec, config: Config) -> int:
 def replay_bytes(spec: Spec, config: Config) -> int:
     if not config.replays:
         return 0
-    shrinks = config.model.images == "thumbnail" and config.encoder is None
-    seen = observation_bytes(spec, THUMBNAIL_SHRINK if shrinks else 1)
+    seen = kept_bytes(spec, config)
     return config.q.replay * (seen + len(spec.agents) * (2 + sum(spec.choices) + 4 * len(spec.choices)) + 28)
 
 

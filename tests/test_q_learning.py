@@ -108,6 +108,21 @@ def test_a_resumed_run_has_its_replay_and_ends_as_an_unbroken_one(whole, half):
     ]
 
 
+def test_rows_that_pile_up_are_written_between_checkpoints(whole, tmp_path, monkeypatch):
+    monkeypatch.setattr("majorrl.runs.writer.PENDING_BYTES", 1)
+    majorrl.train(**TINY | {"checkpoint_seconds": 999}, **QUIET, steps=480, out=tmp_path)
+    assert len(replay_blobs(tmp_path)) >= 10
+    majorrl.resume(tmp_path, steps=960, quiet=True)
+    assert digest(tmp_path) == digest(whole)
+
+
+def test_a_run_that_lost_its_whole_replay_warms_up_again(half):
+    for blob in replay_blobs(half):
+        blob.unlink()
+    majorrl.resume(half, steps=544, quiet=True)
+    assert ["loss/fused" in row for row in rows(half)[-3:]] == [True, False, True]
+
+
 def test_damage_to_the_newest_rows_costs_one_checkpoint(whole, half, caplog):
     replay_blobs(half)[-1].write_bytes(b"rot")
     with caplog.at_level(logging.WARNING):

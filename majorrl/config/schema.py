@@ -58,7 +58,7 @@ class QConfig(Section):
     replay: int = Field(200_000, ge=1, description="Rows in the replay: one a step, and one an episode")
     warmup: int = Field(2_000, ge=0, description="Steps of random play before the first update")
     batch: int = Field(128, ge=1, le=1_000_000, description="Steps replayed in an update")
-    every: float = Field(16.0, gt=0, description="Steps played for each update, over all workers")
+    every: float = Field(16.0, ge=0.01, description="Steps played for each update, over all workers")
     target_every: int = Field(100, ge=1, description="Updates between copies to the target network")
     n_step: int = Field(3, ge=1, le=1000, description="Rewards in a target, before its bootstrap")
     double: bool = Field(
@@ -248,10 +248,14 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _a_replay_can_run(self) -> Self:
-        if self.algo == "dqn" and self.mvdan.inputs:
-            raise ValueError("dqn has one view of the whole observation. Use --algo mvdan with mvdan.inputs")
+        if self.algo != "mvdan" and self.mvdan.inputs:
+            raise ValueError(
+                f"{self.algo} has one view of the observation. Use --algo mvdan with mvdan.inputs"
+            )
         if not self.replays:
             return self
+        if self.reward_cap:
+            raise ValueError(f"{self.algo} has no reward_cap. Use clip_rewards=true")
         if self.losses:
             raise ValueError(f"your losses learn from whole rollouts, which {self.algo} does not keep")
         if self.q.replay < (least := 4 * self.envs * (self.horizon + self.frames)):

@@ -102,6 +102,8 @@ class QLearner(BaseLearner):
     def _samples(self, updates: range, random: np.random.Generator) -> Iterator[Sample]:
         """A batch for each update. Between them the target network is renewed."""
         settings = self.config.q
+        if self.replay.end - self.replay.oldest < min(settings.warmup, settings.replay):
+            return  # rows were lost, so it warms up again
         for period, own in groupby(updates, lambda update: update // settings.target_every):
             rows = self.replay.draw(random, sum(settings.batch for _ in own))
             if len(rows) and period * settings.target_every in updates:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 import majorrl_policies
+from majorrl import networks
 from majorrl.config.schema import CHANGEABLE
 from majorrl.learning.native import native
 from majorrl.learning.objective import Result
@@ -20,7 +21,8 @@ UNREAD = {*CHANGEABLE, "task", "env", "preset", "seed", "envs", "horizon", "lag"
 UNREAD |= {"lr", "critic_lr", "lr_decay_steps", "gamma", "gae_lambda", "kl_limit", "kl_target", "major"}
 UNREAD |= {"algo", "losses", "compile_after", "checkpoint_seconds", "eval_episodes", "validation", "league"}
 UNREAD |= {"clip_rewards"}
-SOURCES = (Path(majorrl_policies.__file__).parent, Path(__file__).parent)
+FOLDERS = (Path(majorrl_policies.__file__).parent, Path(__file__).parent)
+SOURCES = (Path(networks.__file__), *(file for folder in FOLDERS for file in sorted(folder.glob("*.py"))))
 
 
 Compiled = TypeVar("Compiled")
@@ -46,7 +48,7 @@ class Traced:
 
         inputs = [*self.weights, *inputs]
         flat(inputs)  # names the outputs, which a library from the cache cannot
-        sources = [file.read_bytes() for folder in SOURCES for file in sorted(folder.glob("*.py"))]
+        sources = [file.read_bytes() for file in SOURCES]
         self.function = native(flat, inputs, repr((recipe, sources)), threads)
 
     @torch.no_grad()

@@ -56,22 +56,27 @@ class Checkpoints:
 
         Returns the snapshot with its replay on the disk, where later checkpoints share it.
         """
-        (self.path / "blobs").mkdir(parents=True, exist_ok=True)
+        journal = self.store(snapshot.journal)
         blobs = {group: self._store(arrays) for group, arrays in snapshot.state.items()}
-        pending = snapshot.journal.pending
-        new = (Segment(pending[-1].stop, self._store(to_blob(pending))),) if pending else ()
-        manifest = Manifest(snapshot.progress, spec, blobs, snapshot.journal.stored + new)
+        manifest = Manifest(snapshot.progress, spec, blobs, journal.stored)
         content = MANIFEST.dump_python(manifest, mode="json")
         path = self.path / f"{snapshot.progress.steps:012}.json"
         write_json(path, content | {"sha256": _sha256(json.dumps(content, sort_keys=True).encode())})
         try:
             self._load(path)
-            for segment in new:
-                self._read_blob(REPLAY, segment.sha256)
         except DamagedError as error:
             raise RunError(f"The disk did not keep checkpoint {path}: {error}.") from None
         self._prune(path)
-        return replace(snapshot, journal=Journal(manifest.replay))
+        return replace(snapshot, journal=journal)
+
+    def store(self, journal: Journal) -> Journal:
+        """Write and read back its pending entries. They belong to no checkpoint until one is saved."""
+        if not journal.pending:
+            return journal
+        segment = Segment(journal.pending[-1].stop, self._store(to_blob(journal.pending)))
+        if not self._is_sound(segment):
+            raise RunError(f"The disk did not keep the replay's new rows in {self.path}.")
+        return Journal((*journal.stored, segment))
 
     def load(self, best: bool = False) -> Checkpoint | None:
         """The newest whole checkpoint, or the best. None if there has never been one."""
@@ -97,12 +102,15 @@ class Checkpoints:
         is_sound = cache(self._is_sound)
         if all(map(is_sound, newest.manifest.replay)):
             return newest
-        for path, manifest in reversed(list(self._whole())[-KEPT:]):
-            if manifest.replay and all(map(is_sound, manifest.replay)):
+        recent = [(path, manifest) for path, manifest in list(self._whole())[-KEPT:] if manifest.replay]
+        for path, manifest in reversed(recent):
+            if all(map(is_sound, manifest.replay)):
                 return self._load(path)
             log.warning("Passing over the damaged checkpoint %s: a blob of its replay is not whole.", path)
-        sound = tuple(takewhile(is_sound, reversed(newest.manifest.replay)))[::-1]
-        log.warning("All share that damage, so the newest goes on with the part of its replay that follows.")
+        replay = newest.manifest.replay
+        sound = tuple(takewhile(is_sound, reversed(replay)))[::-1]
+        rows = replay[-1].stop - replay[-1 - len(sound)].stop
+        log.warning("None is whole, so the newest goes on with the last %d rows of its replay.", rows)
         return replace(newest, snapshot=replace(newest.snapshot, journal=Journal(sound)))
 
     def entries(self, segment: Segment) -> list[Entry]:
@@ -112,6 +120,7 @@ class Checkpoints:
             raise RunError(f"The checkpoint in {self.path} has just been damaged: {error}.") from None
 
     def _store(self, arrays: Arrays) -> str:
+        (self.path / "blobs").mkdir(parents=True, exist_ok=True)
         data = _packed(arrays)
         blob = self._blob(digest := _sha256(data))
         if not (blob.exists() and blob.read_bytes() == data):  # as a league's frozen members do

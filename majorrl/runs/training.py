@@ -59,6 +59,8 @@ def run(plan: Plan, folder: RunFolder, began: float, quiet: bool) -> Run:
                 log.warning(
                     "Your code has changed since this run last trained: %s.", ", ".join(writer.changed_code)
                 )
+            if config.replays and not config.q.updates_by(config.iterations * config.batch):
+                log.warning("The run ends within q.warmup=%d, so it will make no update.", config.q.warmup)
             _train(plan, writer, signals, began, display)
         except (KeyboardInterrupt, SystemExit):
             writer.end("interrupted")

@@ -21,6 +21,7 @@ from majorrl.snapshot import Metrics, Progress, Snapshot, State
 from majorrl_envs.yaml_text import to_yaml
 
 CHECKPOINT_SHARE = 0.05  # of the run's time, at most
+PENDING_BYTES = 32 << 20  # of a replay. More would slow a checkpoint, and so put off the next
 TRACKER_WAIT = {"finished": 30.0, "failed": 10.0, "interrupted": 0.5}
 
 
@@ -68,8 +69,6 @@ class RunWriter:
         """What the learner had in its replay, a part at a time."""
         if self.latest:
             yield from map(self.folder.checkpoints.entries, self.latest.journal.stored)
-            if self.latest.journal.pending:
-                yield list(self.latest.journal.pending)
 
     def append(self, progress: Progress, state: State, entry: Entry | None, row: Metrics) -> None:
         """Record a finished iteration."""
@@ -78,7 +77,9 @@ class RunWriter:
         while line:  # a disk that is filling up takes part of a write
             line = line[self.metrics.write(line) :]
         journal = self.latest.journal if self.latest else Journal()
-        self.latest = Snapshot(progress, state, journal.then(entry, self.config.q.replay))
+        self.latest = Snapshot(progress, state, journal := journal.then(entry, self.config.q.replay))
+        if sum(len(pending.packed) for pending in journal.pending) > PENDING_BYTES:
+            self.latest = replace(self.latest, journal=self.folder.checkpoints.store(journal))
 
     def checkpoint_if_due(self) -> None:
         started = time.monotonic()

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from jaxtyping import Bool, Float, UInt8
 from torch import Tensor, nn
 
-from majorrl_policies import THUMBNAIL_SHRINK
+from majorrl_policies import PATCH, THUMBNAIL_SHRINK, TILE
 from majorrl_policies.layers import BEFORE_ACTIVATION, linear
 from majorrl_policies.moments import RunningMoments
 
@@ -19,7 +19,7 @@ CONVOLUTIONS: tuple[tuple[int, int, int], ...] = ((32, 8, 4), (64, 4, 2), (64, 3
 FEW_CHANNELS = 16
 SMALL_CHANNELS = 16  # of the convolutions for an image too small for DQN's
 SMALL_CELLS = 10  # on the longer side, after them
-PATCH, TILE, TILE_CHANNELS = 4, 3, 32  # the sides, in pixels and in patches
+TILE_CHANNELS = 32
 THUMBNAIL_HIDDEN = 128
 MOMENT_IMAGES = 256  # of a batch are enough to follow the mean image
 
@@ -147,7 +147,7 @@ class _Convolution(nn.Conv2d):
     def forward(self, input: Float[Tensor, "image row column channel"]) -> Tensor:
         (images, rows, columns, channels), side, stride = input.shape, self.kernel_size[0], self.stride[0]
         # Few channels leave vector registers idle, so the pixels of one stride count as the channels of one.
-        fold = stride if side % stride == 0 and channels <= FEW_CHANNELS else 1
+        fold = stride if side % stride == columns % stride == 0 and channels <= FEW_CHANNELS else 1
         pixels = input.reshape(images, rows, columns // fold, -1).permute(0, 3, 1, 2)
         kernels = self.weight.permute(0, 2, 3, 1).reshape(self.out_channels, side, side // fold, -1)
         cells = F.conv2d(

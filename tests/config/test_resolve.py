@@ -185,4 +185,4 @@ def test_each_family_has_both_presets_and_neither_changes_the_task(family):
     fast, paper = (resolve({"task": task, "preset": preset}) for preset in ("fast", "paper"))
     assert fast.env == paper.env
     assert fast.lr_decay_steps == fast.steps
-    assert paper.steps == 10_000_000
+    assert paper.steps == {"atari": 50_000_000, "minatar": 5_000_000}.get(family, 10_000_000)

@@ -10,7 +10,9 @@ from toys import configure
 
 from majorrl.learning import mvdan
 from majorrl.learning.mvdan import Sample, Seen
-from majorrl.networks import build_policy
+from majorrl.networks import build_policy, to_arrays
+from majorrl.plan import assemble
+from majorrl.rollout.collector import Collector
 from majorrl_envs import Agent, Part, Spec
 from majorrl_policies.actions import ActionDistribution
 from majorrl_policies.multiview import MultiView, attention
@@ -135,6 +137,17 @@ def test_epsilon_is_spread_over_the_legal_options_alone(seed, epsilon):
     expected[max(legal.nonzero(), key=lambda option: table[0, 0, option])] += 1 - epsilon
     assert not shares[~legal].any()
     assert shares.tolist() == pytest.approx(expected.tolist(), abs=0.035)
+
+
+def test_early_random_choices_last_for_spells():
+    def repeats(**settings):
+        plan = assemble({"task": "gym/MountainCar-v0", "algo": "dqn", "envs": 8, "q.epsilon": 1.0}, settings)
+        collector = Collector(plan, range(8))
+        actions = collector.collect(to_arrays(collector.policy.state_dict()), 1).actions
+        return (actions[1:] == actions[:-1]).mean()
+
+    assert repeats() > 0.65
+    assert repeats(q={"warmup": 0, "epsilon_steps": 1}) == pytest.approx(1 / 3, abs=0.1)
 
 
 SPEC = Spec((Agent("one", (3,)),), {name: Part((2,), "float32") for name in ("ear", "eye.left", "eye.right")})

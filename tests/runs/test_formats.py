@@ -42,6 +42,15 @@ def test_every_format_resumes(number, tmp_path):
     assert [row["steps"] for row in rows(folder)] == [32, 64, 96]
 
 
+def test_format_3_has_its_views_and_resumes_with_its_replay(tmp_path):
+    folder = stored(3, tmp_path)
+    assert majorrl.load(folder).value({"agent": np.float32([0.1, 0, -0.1, 0])})["agent"] == pytest.approx(
+        0.28259, rel=1e-2
+    )
+    majorrl.resume(folder, steps=96, quiet=True)
+    assert [row["q/replay"] // 32 for row in rows(folder)] == [1, 2, 3]
+
+
 def test_a_format_2_league_has_its_members_and_goes_on_to_its_end(tmp_path):
     folder = stored("2-league", tmp_path)
     seen = {
