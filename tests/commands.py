@@ -49,3 +49,9 @@ def alive(processes):
             return False
 
     return [process for process in processes if lives(process)]
+
+
+def kill_actor(process, name):
+    """One of the command's own."""
+    family = alive(psutil.Process(process.pid).children(recursive=True))
+    next(child for child in family if "".join(child.cmdline()).startswith(f"ray::{name}")).kill()

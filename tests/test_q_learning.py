@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 import riddles
-from commands import rows, wait_until
+from commands import kill_actor, rows, wait_until
 from solving import QUIET, closed, play
 
 import majorrl
@@ -139,15 +139,18 @@ def test_damage_to_rows_that_all_share_costs_no_training(half, caplog):
     assert [row["q/replay"] // 32 for row in rows(half)[-2:]] == [10, 4]
 
 
-def test_a_run_on_ray_that_is_killed_resumes_exactly(spawn, tmp_path):
+def test_killing_the_learner_a_worker_and_then_the_command_changes_nothing(spawn, tmp_path):
     settings = TINY | {"steps": 1920, "lag": 1, "tracking": False, "validation.episodes": 0}
     words = [f"{key}={json.dumps(value)}" for key, value in settings.items() if key != "task"]
     process = spawn("train", "arena", *words, "--workers=1", "--out", tmp_path / "killed")
-    wait_until(lambda: len(rows(tmp_path / "killed")) > 15)
+    for done, actor in ((12, "CentralLearner"), (20, "RolloutWorker")):
+        wait_until(lambda done=done: len(rows(tmp_path / "killed")) > done)
+        kill_actor(process, actor)
+    wait_until(lambda: len(rows(tmp_path / "killed")) > 35)
     process.kill()
-    process.wait()
+    assert process.communicate()[1].count("Replacing the") == 2
     assert majorrl.status(tmp_path / "killed")["steps"] < 1920
-    majorrl.resume(tmp_path / "killed", quiet=True)
+    majorrl.resume(tmp_path / "killed", workers=0, quiet=True)
     unbroken = majorrl.train(**settings, workers=0, quiet=True)
     assert digest(tmp_path / "killed") == digest(unbroken.path)
 

@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 
-from majorrl.journal import Entry
 from majorrl.league.founding import found
 from majorrl.league.games import Booking, Games, scores
 from majorrl.league.league import League
@@ -53,9 +52,6 @@ class Director:
         elif league.standing.stage == "finished":
             begun = self._next_round(begun, iteration, None, league.standing.exploitability)
         return self._whole(begun)
-
-    def refill(self, entries: list[Entry]) -> None:
-        raise NotImplementedError("A league keeps no replay.")
 
     def collect(self, weights: Arrays, iteration: int) -> None:
         current = self.league.standing.round

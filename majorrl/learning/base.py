@@ -39,7 +39,7 @@ class BaseLearner(ABC):
     def close(self) -> None: ...
 
     def refill(self, entries: list[Entry]) -> None:
-        """Take back a part of the replay, oldest first."""
+        """Take back a part of the replay, oldest first. Entries that it has already are passed over."""
         raise NotImplementedError
 
     def state_dict(self) -> State:

@@ -85,7 +85,8 @@ class QLearner(BaseLearner):
 
     def refill(self, entries: list[Entry]) -> None:
         for entry in entries:
-            self.replay.add(entry.rows(), entry.start)
+            if entry.stop > self.replay.end:
+                self.replay.add(entry.rows(), entry.start)
 
     def close(self) -> None:
         self.pool.close()

@@ -29,8 +29,6 @@ def run_loop(
     began -= progress.seconds
     with signals.interruptible():
         state = runtime.start(writer.latest.state if writer.latest else None, progress.iteration)
-        for entries in writer.replay():
-            runtime.refill(entries)
     if writer.latest is None:
         writer.latest = Snapshot(progress, state)
         writer.checkpoint()

@@ -95,7 +95,7 @@ def _train(plan: Plan, writer: RunWriter, signals: Signals, began: float, displa
         return
     with ExitStack() as cleanup:
         with signals.interruptible():
-            actors = launch(plan, cleanup, writer.record.id)
+            actors = launch(plan, cleanup, writer.record.id, writer.replay)
         runtime: Runtime = actors
         if isinstance(plan.task, LeagueTask):
             runtime = Director(actors, plan.task, display.say)

@@ -69,6 +69,8 @@ class RunWriter:
         """What the learner had in its replay, a part at a time."""
         if self.latest:
             yield from map(self.folder.checkpoints.entries, self.latest.journal.stored)
+            if self.latest.journal.pending:
+                yield list(self.latest.journal.pending)
 
     def append(self, progress: Progress, state: State, entry: Entry | None, row: Metrics) -> None:
         """Record a finished iteration."""

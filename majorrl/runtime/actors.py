@@ -8,6 +8,8 @@ from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import ray
+
 from majorrl.journal import Entry
 from majorrl.league.games import Booking, Games
 from majorrl.league.league import League
@@ -21,9 +23,19 @@ if TYPE_CHECKING:
     from majorrl.runtime.roles import Share
 
 
-class RolloutWorker:
+class Shell:
+    def __init__(self, folder: Path) -> None:
+        """Where this machine has the driver's working folder, the user's relative paths mean the same."""
+        with suppress(OSError):
+            os.chdir(folder)
+
+    def node(self) -> str:
+        return str(ray.get_runtime_context().get_node_id())
+
+
+class RolloutWorker(Shell):
     def __init__(self, folder: Path, envs: range) -> None:
-        _enter(folder)
+        super().__init__(folder)
         self.envs = envs
 
     def __repr__(self) -> str:
@@ -57,10 +69,7 @@ class RolloutWorker:
             self.role.close()
 
 
-class CentralLearner:
-    def __init__(self, folder: Path) -> None:
-        _enter(folder)
-
+class CentralLearner(Shell):
     def __repr__(self) -> str:
         return "CentralLearner"
 
@@ -100,9 +109,3 @@ class LeagueManager:
     def tell(self, method: Callable[..., None], *arguments: Any) -> Arrays:
         method(self.league, *arguments)
         return self.league.state_dict()
-
-
-def _enter(folder: Path) -> None:
-    """Where this machine has the driver's working folder, the user's relative paths mean the same."""
-    with suppress(OSError):
-        os.chdir(folder)

@@ -1,6 +1,6 @@
 """What the run loop asks of a runtime, with or without Ray."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -12,6 +12,7 @@ from majorrl.scores import Episodes
 from majorrl.snapshot import Arrays, Metrics, State
 
 Answer = TypeVar("Answer")
+Recorded = Callable[[], Iterator[list[Entry]]]  # gives the replay so far, a part at a time and oldest first
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,6 @@ class Outcome:
 class Runtime(Protocol):
     def start(self, state: State | None, iteration: int) -> State:
         """Begin from a checkpoint's state, or afresh. Returns the state begun from."""
-
-    def refill(self, entries: list[Entry]) -> None:
-        """Give the learner back a part of its replay, oldest first."""
 
     def collect(self, weights: Arrays, iteration: int) -> None:
         """Order a rollout, without waiting for it."""

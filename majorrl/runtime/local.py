@@ -5,12 +5,11 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
-from majorrl.journal import Entry
 from majorrl.league.games import Booking, Games
 from majorrl.league.league import League
 from majorrl.league.solvers import Row
 from majorrl.plan import Plan
-from majorrl.runtime.base import Manager, Outcome
+from majorrl.runtime.base import Manager, Outcome, Recorded
 from majorrl.runtime.roles import Learning, playing_role
 from majorrl.scores import Episodes
 from majorrl.snapshot import Arrays, State
@@ -19,21 +18,20 @@ from majorrl.snapshot import Arrays, State
 class LocalRuntime:
     """What it starts ends with `cleanup`."""
 
-    def __init__(self, plan: Plan, cleanup: ExitStack) -> None:
-        self.plan, self.cleanup = plan, cleanup
+    def __init__(self, plan: Plan, cleanup: ExitStack, recorded: Recorded = lambda: iter(())) -> None:
+        self.plan, self.cleanup, self.recorded = plan, cleanup, recorded
         self.orders: dict[int, tuple[Any, ...]] = {}
 
     def start(self, state: State | None, iteration: int) -> State:
         self.learning = self.cleanup.enter_context(closing(Learning(self.plan, state)))
+        for entries in self.recorded():
+            self.learning.learner.refill(entries)
         self.start_playing((state or {}).get("rollout"), iteration)
         return state or self.learning.learner.state_dict()
 
     def start_playing(self, rollout: Arrays | None, iteration: int) -> None:
         playing = playing_role(self.plan, range(self.plan.config.envs), rollout, iteration)
         self.playing = self.cleanup.enter_context(closing(playing))
-
-    def refill(self, entries: list[Entry]) -> None:
-        self.learning.learner.refill(entries)
 
     def collect(self, weights: Arrays, iteration: int, booking: Booking | None = None) -> None:
         self.orders[iteration] = (weights, iteration, booking) if booking else (weights, iteration)

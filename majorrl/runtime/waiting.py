@@ -14,6 +14,10 @@ PATIENCE_SECONDS = 60
 log = logging.getLogger("majorrl")
 
 
+class LostError(RunError):
+    """The platform failed: a process, a node or a stored result is gone."""
+
+
 def gather(calls: list["ray.ObjectRef[Any]"], awaited: str) -> list[Any]:
     """The results, or the first error in the form that it would have had without Ray."""
     results: dict[ray.ObjectRef[Any], Any] = {}
@@ -33,6 +37,6 @@ def gather(calls: list["ray.ObjectRef[Any]"], awaited: str) -> list[Any]:
             raise cause from None
         if isinstance(cause, RayError):
             reason = str(cause).strip().splitlines()[-1][:200]
-            raise RunError(f"Ray lost a process ({type(cause).__name__}): {reason}") from error
+            raise LostError(f"Ray lost a process ({type(cause).__name__}): {reason}") from error
         raise
     return [results[call] for call in calls]

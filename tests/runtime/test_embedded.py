@@ -16,6 +16,20 @@ from majorrl import status
 
 RUN = ["train", *SMALL, *QUIET, "--workers=2"]
 ENDLESS = "--steps=100000000"
+FRAGILE = """
+import os, pathlib, ray
+from gymnasium.envs.classic_control import CartPoleEnv
+
+class Fragile(CartPoleEnv):
+    steps = 0
+
+    def step(self, action):
+        self.steps += ray.is_initialized()
+        if self.steps > 32 or (self.steps and pathlib.Path("broken").exists()):
+            pathlib.Path("broken").touch()
+            os._exit(1)
+        return super().step(action)
+"""
 
 
 @pytest.fixture
@@ -118,15 +132,13 @@ assert os.environ.get("RAY_AUTH_TOKEN") == before.get("RAY_AUTH_TOKEN")
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
 
 
-def test_a_dead_worker_stops_the_run_with_its_work_saved(spawn, tmp_path):
-    process = spawn(*RUN, ENDLESS, "--out", tmp_path)
-    wait_until(lambda: len(rows(tmp_path)) >= 2)
-    family = psutil.Process(process.pid).children(recursive=True)
-    next(member for member in alive(family) if "RolloutWorker" in " ".join(member.cmdline())).kill()
-    errors = process.communicate()[1]
-    assert process.returncode == 1
-    assert "Ray lost a process" in errors
-    assert (status(tmp_path)["state"], status(tmp_path)["steps"]) == ("failed", rows(tmp_path)[-1]["steps"])
+def test_a_crash_that_recurs_stops_the_run_with_its_work_saved(tmp_path):
+    (tmp_path / "fragile.py").write_text(FRAGILE)
+    words = ["train", f"{tmp_path}/fragile.py:Fragile", "envs=2", "horizon=8", "--workers=1", *QUIET]
+    errors = majorrl(*words, "--out", tmp_path / "run", status=1, cwd=tmp_path).stderr
+    assert errors.count("Replacing the worker of envs 0-1") == 2
+    assert "Stopping after 3 crashes in a row" in errors
+    assert (status(tmp_path / "run")["state"], status(tmp_path / "run")["steps"]) == ("failed", 64)
 
 
 def test_divergence_on_an_actor_is_named_without_a_traceback(tmp_path):

@@ -1,7 +1,6 @@
 """A league on the embedded Ray, whose processes get killed."""
 
-import psutil
-from commands import QUIET, majorrl, rows, wait_until
+from commands import QUIET, kill_actor, majorrl, rows, wait_until
 
 from majorrl import status
 
@@ -18,16 +17,18 @@ LEAGUE = [
 ]
 
 
-def test_killing_the_manager_and_then_the_command_changes_nothing(spawn, tmp_path):
+def test_killing_each_actor_and_then_the_command_changes_nothing(spawn, tmp_path):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     process = spawn(*LEAGUE, "--workers=1", "--out", broken)
-    wait_until(lambda: len(rows(broken)) >= 5)
-    family = psutil.Process(process.pid).children(recursive=True)
-    (manager,) = (child for child in family if "".join(child.cmdline()).startswith("ray::LeagueManager"))
-    manager.kill()
+    for done, actor in ((3, "LeagueManager"), (10, "RolloutWorker"), (20, "CentralLearner")):
+        wait_until(lambda done=done: len(rows(broken)) >= done)
+        kill_actor(process, actor)
     wait_until(lambda: len(rows(broken)) >= 34)
     process.kill()
-    assert "A new one takes over" in process.communicate()[1]
+    errors = process.communicate()[1]
+    assert all(
+        line in errors for line in ("A new one takes", "Replacing the worker", "Replacing the learner")
+    )
     assert (status(broken)["state"], status(broken)["stage"]) == ("interrupted", "specialists")
 
     majorrl("resume", broken, "--workers=0")
