@@ -5,11 +5,12 @@ import logging
 import sys
 import time
 from contextlib import redirect_stdout
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from majorrl import api
+from majorrl.cli.words import AsJson, File, Folder, Out, Preset, Seed, Steps, Workers, env_options, parse
 from majorrl.errors import InputError, RemoteTraceback, RunError, came_from_the_folder
 
 BEGAN = time.monotonic()
@@ -22,15 +23,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-Folder = Annotated[str, typer.Argument(metavar="DIR", help="A run folder.")]
-Steps = Annotated[str | None, typer.Option(metavar="N", help="Team decisions to train for, in all.")]
-Workers = Annotated[str | None, typer.Option(metavar="N", help="Rollout actors; 0 runs without Ray.")]
-Preset = Annotated[str | None, typer.Option(metavar="P", help="fast (the default) or paper.")]
-File = Annotated[str | None, typer.Option(metavar="FILE", help="Settings in YAML.")]
-Out = Annotated[str | None, typer.Option(metavar="DIR", help="The run folder.")]
-Seed = Annotated[str | None, typer.Option(metavar="N", help="The random seed.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 @app.command()
@@ -54,7 +46,7 @@ def train(
     """Train on a task. Repeating the command with the same --out goes on with its run."""
     words = words or []
     task = words.pop(0) if words and "=" not in words[0] else None
-    settings = _settings(words, algo=algo, preset=preset, seed=seed, steps=steps, workers=workers)
+    settings = parse(words, algo=algo, preset=preset, seed=seed, steps=steps, workers=workers)
     api.start(task, config, out, settings, BEGAN)
 
 
@@ -78,7 +70,7 @@ def league(
     """Train generalists by self-play on a two-player game, and then a specialist for each character."""
     words = words or []
     game = words.pop(0) if words and "=" not in words[0] else None
-    settings = _settings(words, algo=algo, preset=preset, seed=seed, steps=steps, workers=workers)
+    settings = parse(words, algo=algo, preset=preset, seed=seed, steps=steps, workers=workers)
     api.start(game, config, out, settings, BEGAN, league={"league.source": source} if source else {})
 
 
@@ -92,7 +84,7 @@ def resume(
     workers: Workers = None,
 ) -> None:
     """Go on with a run, or extend a finished one."""
-    api.go_on(folder, _settings(words, steps=steps, workers=workers), BEGAN)
+    api.go_on(folder, parse(words, steps=steps, workers=workers), BEGAN)
 
 
 @app.command()
@@ -126,12 +118,12 @@ def evaluate(
     """Score a run's policy."""
     from majorrl.runs.wording import describe_evaluation
 
-    settings = _settings(words)
+    settings = parse(words)
     code = {key: settings.pop(key, None) for key in ("task", "encoder")}
     options = {"episodes": episodes, "seed": seed, "greedy": greedy, "best": best, **code}
     options |= {"member": member, "against": against, "exploit": exploit}
     with redirect_stdout(sys.stderr):  # where the user's code prints
-        result = api.evaluate(folder, env=_env_options("eval", settings), **options)
+        result = api.evaluate(folder, env=env_options("eval", settings), **options)
     print(json.dumps(result) if as_json else describe_evaluation(result))
 
 
@@ -149,7 +141,7 @@ def check(
     from majorrl_envs.inspection import describe
 
     with redirect_stdout(sys.stderr):
-        report = api.check(task, env=_env_options("check", _settings(words)), steps=steps, seed=seed)
+        report = api.check(task, env=env_options("check", parse(words)), steps=steps, seed=seed)
     print(json.dumps(report) if as_json else describe(report))
     if report["problems"]:
         raise InputError(f"This task cannot be trained on yet. {report['problems'][0]}")
@@ -183,17 +175,3 @@ def main() -> None:
             raise
         print(f"majorrl: {error}", file=sys.stderr)
         sys.exit(1 if isinstance(error, RunError) else 2)
-
-
-def _env_options(command: str, settings: dict[str, Any]) -> dict[str, Any]:
-    if other := next((key for key in settings if not key.startswith("env.")), None):
-        raise InputError(f"{command} takes only env.KEY=VALUE settings, not {other!r}.")
-    return {key.removeprefix("env."): value for key, value in settings.items()}
-
-
-def _settings(words: list[str] | None, **options: str | None) -> dict[str, Any]:
-    from majorrl.config.text import parse_words
-
-    return parse_words(
-        [*(words or []), *(f"{key}={text}" for key, text in options.items() if text is not None)]
-    )

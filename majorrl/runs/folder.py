@@ -55,6 +55,7 @@ def fresh_path(config: Config) -> Path:
 class RunFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
+        self.location = str(self.path)  # as users name it
         self.record_file = self.path / "run.json"
         self.config_file = self.path / "config.yaml"
         self.metrics_file = self.path / "metrics.jsonl"
