@@ -15,8 +15,8 @@ PROCESS_BYTES = 350 << 20  # Python, torch and numba, loaded
 def worker_count(config: Config, cpus: int) -> int:
     if config.workers is not None:
         return config.workers
-    # With lag=1 the learner works at the same time, and needs a CPU of its own.
-    return max(1, min(cpus - config.lag, config.envs // ENVS_A_WORKER))
+    # A learner that works at the same time needs a CPU of its own.
+    return max(1, min(cpus - config.overlaps, config.envs // ENVS_A_WORKER))
 
 
 def observation_bytes(spec: Spec) -> int:
@@ -87,13 +87,15 @@ def model_bytes(spec: Spec, config: Config) -> int:
 
 def store_bytes(spec: Spec, config: Config) -> int:
     """Ray's store holds the rollouts in flight and a few states. A small store keeps its pages warm."""
-    return (2 + config.lag) * rollout_bytes(spec, config) + 4 * model_bytes(spec, config) + (100 << 20)
+    return (2 + config.overlaps) * rollout_bytes(spec, config) + 4 * model_bytes(spec, config) + (100 << 20)
 
 
 def check_memory(spec: Spec, config: Config, available: int, workers_beside: int) -> None:
     """`workers_beside` counts the rollout workers on the learner's machine."""
     processes = 1 + workers_beside
-    rollouts = (3 + config.lag) * rollout_bytes(spec, config)  # at the workers, on the way, at the learner
+    rollouts = (3 + config.overlaps) * rollout_bytes(
+        spec, config
+    )  # at the workers, on the way, at the learner
     replay = replay_bytes(spec, config)
     needs = {
         f"envs={config.envs} or horizon={config.horizon}": rollouts + playing_bytes(spec, config),

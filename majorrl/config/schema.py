@@ -12,7 +12,7 @@ Preset = Literal["fast", "paper"]
 Solver = Literal["uniform", "latest", "nash", "prioritised"]
 
 # The settings that may differ when a run goes on.
-CHANGEABLE = frozenset({"steps", "workers", "device", "tracking"})
+CHANGEABLE = frozenset({"steps", "workers", "device", "tracking", "hang_seconds"})
 # The methods that are built as MAPPO is: a central critic, and one ratio for an agent's whole action.
 MAPPO_LIKE = ("mappo", "happo", "ppo")
 Q_LEARNING = ("mvdan", "dqn")
@@ -148,7 +148,11 @@ class Config(Section):
     horizon: int = Field(64, ge=1, description="Steps of each copy in an iteration")
     action_repeat: int = Field(1, ge=1, le=10_000, description="Ticks for which each action is held")
     frames: int = Field(1, ge=1, le=64, description="Latest observations that each agent sees at once")
-    lag: Literal[0, 1] = Field(0, description="Iterations by which collection runs ahead of learning")
+    lag: Literal[0, 1, "async"] = Field(
+        0,
+        description="Iterations by which collection runs ahead of learning; async for first come, first used",
+    )
+    staleness: int = Field(8, ge=1, description="With lag=async, PPO drops play by weights older than this")
 
     epochs: int = Field(3, ge=1, description="Passes over each rollout")
     minibatches: int = Field(8, ge=1, description="Updates in each pass")
@@ -183,6 +187,9 @@ class Config(Section):
     workers: int | None = Field(
         None, ge=0, description="Rollout actors; 0 runs without Ray, null fits the CPUs"
     )
+    hang_seconds: float | None = Field(
+        120.0, ge=1, le=1e6, description="A worker stuck in one step for so long is replaced; null for never"
+    )
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where the learner computes")
     precision: Literal["auto", "float32"] = Field(
         "auto", description="auto uses bfloat16 for images and compiled updates, if the hardware has it"
@@ -204,6 +211,11 @@ class Config(Section):
     def batch(self) -> int:
         """Steps in an iteration."""
         return self.envs * self.horizon
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether workers play while the learner learns."""
+        return self.lag != 0
 
     @property
     def iterations(self) -> int:

@@ -83,6 +83,9 @@ class Director:
             outcome, state=self._whole(state), metrics=metrics, is_last=standing.stage == "finished"
         )
 
+    def publish(self, row: Metrics) -> None:
+        self.runtime.publish(row)
+
     def _conclude(self, state: State, iteration: int) -> tuple[State, Metrics]:
         """Freeze the round's weights, measure them, and begin what follows."""
         sha256, player = hash_of(state["policy"]), self.league.standing.round.player

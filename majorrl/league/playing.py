@@ -14,7 +14,7 @@ from majorrl.machine import reuse_freed_memory
 from majorrl.networks import load_arrays, one_thread
 from majorrl.plan import Plan
 from majorrl.rollout.collector import Collector
-from majorrl.runtime.roles import Share
+from majorrl.runtime.roles import Share, resumable_state
 from majorrl.snapshot import Arrays
 
 if TYPE_CHECKING:
@@ -31,15 +31,17 @@ class LeaguePlaying:
         self.env, self._is_started = self.collector.env, False
 
     @one_thread()
-    def collect(self, weights: Arrays, iteration: int, booking: Booking) -> Share:
+    def collect(self, weights: Arrays, iteration: int, booking: Booking, turn: int = 0) -> Share:
         started, collector = time.perf_counter(), self.collector
         load_arrays(collector.policy, weights)
         self.env.book(booking, live=collector.policy)
         if booking.begins or not self._is_started:
             collector.load_state_dict({} if booking.begins else self._saved, iteration)
             self._is_started = True
-        trajectory = collector.collect(weights, iteration)
-        return Share(trajectory, collector.state_dict(), time.perf_counter() - started, self.env.finished())
+        trajectory = collector.collect(weights, iteration, turn)
+        return Share(
+            trajectory, resumable_state(collector), time.perf_counter() - started, self.env.finished()
+        )
 
     def duel(self, booking: Booking) -> Games:
         self.env.ring.cast.book(booking, live=None)

@@ -12,6 +12,7 @@ from majorrl.league.games import GAME, Games
 from majorrl.league.task import LeagueTask, seat_view
 from majorrl.networks import one_thread
 from majorrl.rollout.trajectory import select
+from majorrl.watchdog import watchdog
 from majorrl_envs.chance import mix
 from majorrl_envs.contract import View
 from majorrl_envs.game import Rows
@@ -53,6 +54,7 @@ class Ring:
         self, rows: Rows, given: Float[np.ndarray, "row slot"] | None = None
     ) -> tuple[Float[np.ndarray, "row"], Bool[np.ndarray, "row"]]:
         """One move, with the player's actions `given`, if any. Returns its rewards, and which games ended."""
+        watchdog.beat()
         seats, every = self.games["seat"][rows], np.arange(len(rows))
         actions = np.zeros((len(rows), 2, self.spec.used_slots.shape[1]), np.float32)
         asked = self.view.acting[rows]

@@ -14,10 +14,17 @@ def generalised_advantages(
     ended: Bool[np.ndarray, "time env"],
     gamma: float,
     gae_lambda: float,
+    ratios: Float[np.ndarray, "time env"] | None = None,
 ) -> Float[np.ndarray, "time env"]:
-    """`next_values` is the worth of what follows each step within its own episode."""
+    """`next_values` is the worth of what follows each step within its own episode.
+
+    With truncated importance `ratios` this is V-trace (IMPALA, Eq. 1), whose targets are then the values
+    plus the ratios times the advantages.
+    """
     advantages: np.ndarray = rewards + gamma * next_values - values
     carried = gamma * gae_lambda * ~ended
+    if ratios is not None:
+        carried[:-1] *= ratios[1:]
     for time in reversed(range(len(rewards) - 1)):
         advantages[time] += carried[time] * advantages[time + 1]
     return advantages

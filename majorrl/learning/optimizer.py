@@ -8,6 +8,7 @@ from torch.optim.adam import adam
 
 from majorrl.networks import to_arrays
 from majorrl.snapshot import Arrays
+from majorrl.watchdog import watchdog
 
 
 class Adam:
@@ -24,6 +25,7 @@ class Adam:
     @torch.no_grad()
     def step(self, gradients: Mapping[str, Tensor], lr: float) -> None:
         """Parameters without a gradient stay as they are."""
+        watchdog.beat()
         means, squares, counts = (
             [self.state[f"{name}/{kind}"] for name in gradients] for kind in ("mean", "square", "count")
         )

@@ -50,10 +50,12 @@ def prepare(
         chunks=Chunks(ended, config.chunk),
         first_seen=first_seen(views),
     )
-    importance = np.ones_like(trajectory.log_probs[..., :1])
-    if config.lag:
-        batch, weights = bring_up_to_date(batch, policy, config)
-        importance = weights.reshape(*ended.shape, *weights.shape[1:])
+    log_ratios = np.zeros_like(trajectory.log_probs[..., :1])
+    if config.overlaps:
+        batch, by_step = bring_up_to_date(batch, policy, config)
+        log_ratios = by_step.reshape(*ended.shape, *by_step.shape[1:])
+    importance = np.exp(np.minimum(log_ratios, np.log(MOST_IMPORTANCE)))
+    traces = np.exp(np.minimum(log_ratios.sum((2, 3)), 0)) if config.lag == "async" else None
 
     values = team_mean(batch.values.numpy(force=True).reshape(*ended.shape, -1), views.present[:-1])
     last, final = _team_values(policy, select(views, -1)), _team_values(policy, trajectory.finals)
@@ -63,8 +65,10 @@ def prepare(
     following = following_values(values, last, final, ended, trajectory.truncated)
     # A void step brings no surprise, so the steps before it rest on its value.
     rewards = np.where(void, values - config.gamma * following, rewards)
-    advantages = generalised_advantages(rewards, values, following, ended, config.gamma, config.gae_lambda)
-    targets = advantages + values
+    advantages = generalised_advantages(
+        rewards, values, following, ended, config.gamma, config.gae_lambda, traces
+    )
+    targets = values + (advantages if traces is None else traces * advantages)
     if config.reward_baseline:
         advantages = less_foreseeable(advantages, rewards, values, ended)
     return replace(
@@ -78,7 +82,7 @@ def prepare(
 def bring_up_to_date(
     batch: Batch, policy: TeamPolicy, config: Config
 ) -> tuple[Batch, Float[np.ndarray, "step agent ratio"]]:
-    """An older policy's play with this one's probabilities and values, and each action's importance weight.
+    """An older policy's play with this one's probabilities and values, and the log of each action's ratio.
 
     Clipping around the older policy would pull each update back against the one before it.
     """
@@ -87,8 +91,7 @@ def bring_up_to_date(
     )
     used = batch.used(policy)
     log_ratios, _ = ppo.clipped_together(torch.where(used, log_probs - batch.log_probs, 0), used, config)
-    importance = np.exp(np.minimum(log_ratios.numpy(force=True), np.log(MOST_IMPORTANCE)))
-    return replace(batch, log_probs=log_probs, values=values), importance
+    return replace(batch, log_probs=log_probs, values=values), log_ratios.numpy(force=True)
 
 
 def first_seen(views: Sight) -> Int[np.ndarray, "view"]:

@@ -57,7 +57,8 @@ class Replay:
         # At each time, a row for the step that arrives, and then one if an episode begins.
         kept = np.zeros((ended.shape[1], len(ended) + 1, 2), dtype=bool)
         kept[:, 1:, 0], kept[:, 1:, 1] = ~trajectory.void.T, ended.T
-        kept[:, 0, 1] = trajectory.restarted[0] | (self.tails == NONE)
+        numbers, earlier = trajectory.envs[0], _earlier(trajectory.envs[0])
+        kept[:, 0, 1] = trajectory.restarted[0] | ((self.tails[numbers] == NONE) & (earlier == NONE))
         env, time, begins = kept.nonzero()
         step, arrives = (time - 1, env), begins == 0
         cut = arrives & trajectory.truncated[step]
@@ -78,9 +79,11 @@ class Replay:
         before, after = views.present[step].sum(1), rows["present"].sum(1)
         carries = np.where(cut & (after > before), before / np.maximum(after, 1), ~over)
         leads = np.diff(env, prepend=-1) > 0
-        previous = np.where(leads, self.tails[env], self.end + np.arange(len(env)) - 1)
+        last_rows = self.end + kept.sum((1, 2)).cumsum() - 1
+        tails = np.where(earlier == NONE, self.tails[numbers], last_rows[earlier])
+        previous = np.where(leads, tails[env], self.end + np.arange(len(env)) - 1)
         return rows | {
-            "env": env.astype(np.int32),
+            "env": numbers[env].astype(np.int32),
             "previous": np.where(arrives, previous, NONE),
             "actions": trajectory.actions[step].astype(np.int32),
             "rewards": learned_reward(trajectory, self.config)[step].astype(np.float32),
@@ -147,6 +150,13 @@ class Replay:
     def _of(self, name: str, rows: Serials) -> np.ndarray:
         taken: np.ndarray = self.columns[name].take(rows % self.capacity, axis=0)
         return taken
+
+
+def _earlier(numbers: Int[np.ndarray, "column"]) -> Int[np.ndarray, "column"]:
+    """The last column before each that has the same environment, if any."""
+    order, earlier = np.argsort(numbers, kind="stable"), np.full(len(numbers), NONE)
+    earlier[order[1:]] = np.where(np.diff(numbers[order]) == 0, order[:-1], NONE)
+    return earlier
 
 
 def _stacked(frames: Shaped[np.ndarray, "frame *rest width"]) -> Shaped[np.ndarray, "*rest stacked"]:

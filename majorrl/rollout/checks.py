@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Shaped
 
 from majorrl.errors import RunError
+from majorrl.watchdog import watchdog
 from majorrl_envs.contract import Transition, View
 from majorrl_envs.rules import Rules
 from majorrl_envs.shapes import check_shapes, check_step_shapes
@@ -24,6 +25,7 @@ class Checks:
         _refuse(self.rules.broken_by_view(view))
 
     def step(self, step: Transition) -> None:
+        watchdog.beat()
         check_step_shapes(step, self.spec, self.count)
         self.finite(step.rewards, "The environment's reward")
         self._numbers(step.view)

@@ -48,16 +48,18 @@ class Collector:
             self._restart(iteration=0)
 
     @one_thread()
-    def collect(self, weights: Arrays, iteration: int) -> Trajectory:
+    def collect(self, weights: Arrays, iteration: int, turn: int = 0) -> Trajectory:
+        """With lag=async a quick worker has several turns in an iteration."""
         load_arrays(self.policy, weights)
         if not isinstance(self.policy, MultiView):
-            return self._play(iteration)
+            return self._play(iteration, turn)
         with self.policy.exploring(self.config.q.epsilon_at(iteration * self.config.batch)):
-            return self._play(iteration)
+            return self._play(iteration, turn)
 
-    def _play(self, iteration: int) -> Trajectory:
+    def _play(self, iteration: int, turn: int) -> Trajectory:
         config, player, horizon = self.config, self.player, self.config.horizon
-        streams = (generator(config.seed, Stream.ACTIONS, env, iteration) for env in self.envs)
+        counters = (iteration, turn) if turn else (iteration,)
+        streams = (generator(config.seed, Stream.ACTIONS, env, *counters) for env in self.envs)
         noise = np.stack([self._noise(stream, iteration) for stream in streams], axis=1)
         views = combine(lambda like: np.empty((horizon + 1, *like[0].shape), like[0].dtype), [self.sight])
         finals = [select(self.sight, slice(0))]
@@ -87,6 +89,7 @@ class Collector:
 
         stacked = {name: np.stack(column) for name, column in columns.items()}
         stacked["restarted"], self.restarted = np.full((1, len(self.envs)), self.restarted), False
+        stacked["envs"] = np.array([self.envs])
         by_env = np.argsort(stacked["truncated"].nonzero()[1], kind="stable")
         return Trajectory(views, select(combine(np.concatenate, finals), by_env), **stacked)
 

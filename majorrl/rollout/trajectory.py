@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Literal, TypeVar
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from majorrl.config.schema import Config
 from majorrl_envs.contract import Transition, View
@@ -46,17 +46,28 @@ class Trajectory:
     returns: Float[np.ndarray, "time env"]  # the team's reward since its episode began
     clipped_returns: Float[np.ndarray, "time env"]  # the same of rewards cut to [-1, 1]; NaN unless they are
     restarted: Bool[np.ndarray, "1 env"]  # the first view does not follow on from the trajectory before
+    envs: Int[np.ndarray, "1 env"]  # their numbers. With lag=async one may come twice, in order of time
+
+    def only(self, columns: slice) -> "Trajectory":
+        cuts = np.concatenate([[0], self.truncated.sum(0).cumsum()])
+        return Trajectory(
+            views=combine(lambda arrays: arrays[0][:, columns], [self.views]),
+            finals=select(self.finals, slice(cuts[columns.start], cuts[columns.stop])),
+            **{name: getattr(self, name)[:, columns] for name in COLUMNS},
+        )
 
     @staticmethod
     def join(shares: Sequence["Trajectory"]) -> "Trajectory":
         """The workers' trajectories side by side, in fresh arrays."""
         beside = partial(np.concatenate, axis=1)
-        names = [field.name for field in fields(Trajectory) if field.type is not Sight]
         return Trajectory(
             views=combine(beside, [share.views for share in shares]),
             finals=combine(np.concatenate, [share.finals for share in shares]),
-            **{name: beside([getattr(share, name) for share in shares]) for name in names},
+            **{name: beside([getattr(share, name) for share in shares]) for name in COLUMNS},
         )
+
+
+COLUMNS = [field.name for field in fields(Trajectory) if field.type is not Sight]
 
 
 def combine(function: Callable[[list[np.ndarray]], np.ndarray], records: Sequence[Record]) -> Record:

@@ -51,9 +51,9 @@ def run_loop(
                 finished_for=config.steps if outcome.is_last else None,
             )
             progress, validation = validate_if_due(config, runtime, progress, outcome.state["policy"])
-            if more and config.lag == 0:
+            if more and config.lag != 1:
                 runtime.collect(outcome.state["policy"], iteration + 1)
-        state = outcome.state | ({"lagged": state["policy"]} if config.lag else {})
+        state = outcome.state | ({"lagged": state["policy"]} if config.lag == 1 else {})
 
         now = time.monotonic()
         progress = replace(progress, seconds=now - began)
@@ -75,5 +75,6 @@ def run_loop(
         writer.checkpoint_if_due()
         mark, saving = now, time.monotonic() - now
         show(progress, row)
+        runtime.publish(row)
         if outcome.is_last:
             return

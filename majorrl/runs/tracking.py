@@ -18,12 +18,13 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Literal
 
+from majorrl.config.schema import CHANGEABLE
+
 logger = logging.getLogger("majorrl")
 
 MIRROR = Path(__file__).with_name("mlflow_mirror.py")
 STATUS = {"finished": "FINISHED", "interrupted": "KILLED", "failed": "FAILED"}
-# These may differ on a resume, and MLflow lets only tags change.
-TAGS = ("steps", "workers", "device", "tracking")
+TAGS = CHANGEABLE  # as MLflow lets no parameter change
 # How long `close` waits for a store that is known to be in trouble.
 GRACE_SECONDS = 3.0
 

@@ -19,7 +19,7 @@ from majorrl.runs.reopening import remember
 from majorrl.runs.signals import Signals
 from majorrl.runs.wording import describe_evaluation
 from majorrl.runs.writer import RunWriter
-from majorrl.runtime.base import Runtime
+from majorrl.runtime.base import Identity, Runtime
 from majorrl.runtime.launch import check_machine, launch
 
 log = logging.getLogger("majorrl")
@@ -95,7 +95,7 @@ def _train(plan: Plan, writer: RunWriter, signals: Signals, began: float, displa
         return
     with ExitStack() as cleanup:
         with signals.interruptible():
-            actors = launch(plan, cleanup, writer.record.id, writer.replay)
+            actors = launch(plan, cleanup, Identity(writer.record.id, writer.folder.path.name), writer.replay)
         runtime: Runtime = actors
         if isinstance(plan.task, LeagueTask):
             runtime = Director(actors, plan.task, display.say)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from majorrl.journal import Entry
 from majorrl.league.games import Booking, Games
@@ -13,6 +13,11 @@ from majorrl.snapshot import Arrays, Metrics, State
 
 Answer = TypeVar("Answer")
 Recorded = Callable[[], Iterator[list[Entry]]]  # gives the replay so far, a part at a time and oldest first
+
+
+class Identity(NamedTuple):
+    id: str
+    name: str  # of its folder
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,9 @@ class Runtime(Protocol):
 
     def learn(self, iteration: int) -> Outcome:
         """Learn from the rollout ordered for this iteration, and wait for the result."""
+
+    def publish(self, row: Metrics) -> None:
+        """Show an iteration's metrics to whoever watches the cluster."""
 
 
 class Manager:

@@ -8,11 +8,12 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
 import ray
-from ray._private import node, ray_constants, utils
+from ray._private import node, parameter, ray_constants, utils
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from majorrl.errors import RunError
@@ -29,11 +30,14 @@ LONGEST_TEMP_FOLDER = 20  # Ray adds some 80 bytes to make a socket's path, whic
 
 
 @contextmanager
-def connected(store_bytes: int) -> Iterator[None]:
-    """The caller's own connection, else the cluster at RAY_ADDRESS (which jobs set), else an embedded one."""
+def connected(store_bytes: int) -> Iterator[bool]:
+    """The caller's own connection, else the cluster at RAY_ADDRESS (which jobs set), else an embedded one.
+
+    Gives whether it is embedded.
+    """
+    address = None if ray.is_initialized() else os.environ.get("RAY_ADDRESS") or "local"
     with ExitStack() as stack:
-        if not ray.is_initialized():
-            address = os.environ.get("RAY_ADDRESS") or "local"
+        if address:
             # Ray's Python and its C++ would each replace the SIGTERM handler that saves a checkpoint.
             stack.enter_context(patch.object(utils, "set_sigterm_handler"))
             stack.enter_context(patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True))
@@ -43,7 +47,7 @@ def connected(store_bytes: int) -> Iterator[None]:
                 ray.init(address, logging_level=logging.ERROR, **options)
             except (OSError, ValueError) as error:
                 raise RunError(f"Could not start Ray at address {address!r}: {error}") from error
-        yield
+        yield address == "local"
 
 
 def _embed(stack: ExitStack, store_bytes: int) -> dict[str, Any]:
@@ -60,6 +64,10 @@ def _embed(stack: ExitStack, store_bytes: int) -> dict[str, Any]:
     # Neither does the autoscaler's monitor. If Ray renames either, the patch raises before Ray starts.
     stack.enter_context(patch.object(node.Node, "start_api_server"))
     stack.enter_context(patch.object(node.Node, "start_monitor"))
+    # The agent's usual port would keep a cluster that starts later on this machine from taking jobs.
+    stack.enter_context(
+        patch.object(parameter, "RayParams", partial(parameter.RayParams, dashboard_agent_listen_port=0))
+    )
     parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
     parent = parent if len(os.fsencode(parent)) <= LONGEST_TEMP_FOLDER else "/tmp"
     folder = tempfile.mkdtemp(prefix="ray", dir=parent)

@@ -1,70 +1,184 @@
-"""The actors that play and learn, each of which can be replaced by a new one."""
+"""Keeps every post filled while the run waits for its calls, whatever happens to actors and nodes."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Any
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, NamedTuple
 
 import ray
 
 from majorrl.errors import RunError
-from majorrl.runtime.waiting import LostError, gather
+from majorrl.runtime.failures import LostError, result_of
+from majorrl.runtime.nodes import Nodes
+from majorrl.runtime.posts import Actor, Call, Place, Post
 
-CRASHES = 3  # with no iteration finished between them, stop the run
+CRASHES = 3  # at one post, with none of its work learned from between them, stop the run
+GLANCE_SECONDS, ROUND_SECONDS, REMINDER_SECONDS = 0.25, 1.0, 60.0
+PLACING_SECONDS = 60.0  # after which a cluster that should have room is taken to be busy
 
 log = logging.getLogger("majorrl")
 
+Handlers = dict["ray.ObjectRef[Any]", tuple[Actor, Callable[[Any], None]]]
 
-class Post:
-    """A role's place in the run. `actor` is whoever fills it now."""
 
-    def __init__(self, title: str, shell: Any, arguments: tuple[Any, ...], cleanup: ExitStack) -> None:
-        self.title, self.shell, self.arguments = title, shell, arguments
-        self._fill()
-        cleanup.callback(lambda: ray.kill(self.actor))
+class Crash(NamedTuple):
+    """It counts only once its nodes have been heard from again: a lost node is no fault of the run."""
 
-    def replace(self) -> None:
-        ray.kill(self.actor)
-        self._fill()
-
-    def is_alive(self) -> bool:
-        """Answers once the actor has done what it was asked before."""
-        try:
-            gather([self.actor.node.remote()], f"{self.title} to answer")
-        except LostError:
-            return False
-        return True
-
-    def node(self) -> str | None:
-        """Where it started, if it ever did."""
-        try:
-            return str(gather([self._node], f"{self.title} to start")[0])
-        except LostError:
-            return None
-
-    def _fill(self) -> None:
-        self.actor = self.shell.remote(Path.cwd(), *self.arguments)
-        self._node = self.actor.node.remote()
+    nodes: list[str]
+    round: int
+    cause: LostError
 
 
 class Crew:
-    def __init__(self, learner: Post, workers: Sequence[Post]) -> None:
-        self.learner, self.workers = learner, workers
-        self.posts = [learner, *workers]
-        self.crashes: list[set[str | None]] = []  # the nodes of those who died in each
+    def __init__(self, nodes: Nodes, has_room: Callable[[], bool], on_round: Callable[[], None]) -> None:
+        """`has_room` tells whether each worker can have an actor of its own."""
+        self.nodes, self.has_room, self.on_round = nodes, has_room, on_round
+        self.posts: list[Post] = []
+        self.crashes: defaultdict[Post, list[Crash]] = defaultdict(list)
+        self.restarts = 0
+        self._next_round = 0.0
+        self._has_no_workers = False
 
-    def replace_the_dead(self, error: LostError) -> list[Post]:
-        """Returns their posts. If all live, it was a result that was lost, and none can be relied on."""
-        dead = [post for post in self.posts if not post.is_alive()] or self.posts
-        self.crashes.append({post.node() for post in dead})
-        gone = {node["NodeID"] for node in ray.nodes() if not node["Alive"]}  # type: ignore[no-untyped-call]
-        titles = ", ".join(post.title for post in dead)
-        if sum(not nodes & gone for nodes in self.crashes) >= CRASHES:  # a lost node is no fault of the run
-            raise RunError(
-                f"Stopping after {CRASHES} crashes in a row, the last in {titles}. {error}"
-            ) from error
-        log.warning("Replacing %s. %s", titles, error)
-        for post in dead:
-            post.replace()
-        return dead
+    @property
+    def workers(self) -> list[Actor]:
+        """Those who can play."""
+        return [post.own for post in self.posts if post.envs and self._is_ready(post.own)]
+
+    def ask(self, calls: list[Call], awaited: str) -> list[Any]:
+        """Wait for the calls, and close them."""
+        self.wait(calls, awaited)
+        for call in calls:
+            call.close()
+        return [call.result for call in calls]
+
+    def wait(self, calls: Collection[Call], awaited: str, for_any: bool = False) -> None:
+        """A post changes hands only while it is waited for, so a newcomer is never briefed in mid-update."""
+        began, reminders = time.monotonic(), 1
+        while True:
+            if time.monotonic() >= self._next_round:
+                self._make_round()
+            pending = [call for call in calls if not (call.is_done or call.is_cancelled)]
+            if not pending or (for_any and len(pending) < len(calls)):
+                return
+            for post in dict.fromkeys(call.post for call in pending):
+                self._fill(post)
+            self._listen(pending, for_any)
+            if time.monotonic() - began > reminders * REMINDER_SECONDS:
+                unfilled = sum(not call.post.holder for call in pending)
+                why = " The cluster has no free CPU or GPU for it." if unfilled == len(pending) else ""
+                log.warning(
+                    "Still waiting, after %d s, for %s.%s", reminders * REMINDER_SECONDS, awaited, why
+                )
+                reminders += 1
+
+    def lose(self, actor: Actor, cause: LostError) -> None:
+        """Replace it, and have its work done again."""
+        affected = [post for post in self.posts if actor in (post.own, post.holder)]
+        suspects = [actor.place.node] if actor.place else [node.id for node in self.nodes]
+        for post in affected:
+            self.crashes[post].append(Crash(suspects, self.nodes.round, cause))
+        self._stop_if_hopeless()
+        for post in affected:
+            if post.holder is actor:
+                post.vacate()
+            if post.own is actor:
+                log.warning("Replacing %s. %s", post.title, cause)
+                post.rehire()
+                self.restarts += 1
+
+    def absolve(self, *posts: Post) -> None:
+        """Their work has been put to use."""
+        for post in posts:
+            self.crashes.pop(post, None)
+
+    def dismiss(self, *posts: Post) -> None:
+        self.absolve(*posts)
+        self.posts = [post for post in self.posts if post not in posts]
+        for post in posts:
+            post.vacate()
+            ray.kill(post.own.handle)
+
+    def _is_ready(self, actor: Actor) -> bool:
+        return actor.place is not None and self.nodes.is_checked(actor.place.node)
+
+    def _fill(self, post: Post) -> None:
+        if post.holder is post.own:
+            return
+        if self._is_ready(post.own):
+            if post.holder:
+                log.warning("There is room again for %s.", post.title)
+            post.hand_to(post.own)
+        elif post.envs and not post.holder and self._needs_lodging(post.own) and (hosts := self.workers):
+            loads = Counter(one.holder or one.own for one in self.posts)
+            log.warning("There is no room for %s. Another takes on its share.", post.title)
+            post.hand_to(min(hosts, key=loads.__getitem__))
+
+    def _needs_lodging(self, own: Actor) -> bool:
+        is_overdue = time.monotonic() - own.hired > PLACING_SECONDS and not self.nodes.is_embedded
+        return is_overdue or not self.has_room()
+
+    def _listen(self, calls: list[Call], for_any: bool) -> None:
+        expected = self._arrivals() if any(not call.post.holder for call in calls) else {}
+        for call in calls:
+            if (holder := call.post.holder) and (next_up := call.post.lesson or call).answer:
+                expected[next_up.answer] = (holder, partial(self._answered, next_up))
+        if for_any and expected:
+            ray.wait(list(expected), timeout=GLANCE_SECONDS)
+        self._receive(expected, 0 if for_any else GLANCE_SECONDS)
+        if not expected:
+            time.sleep(GLANCE_SECONDS)
+
+    def _arrivals(self) -> Handlers:
+        def arrived(actor: Actor, place: Place) -> None:
+            actor.place = place
+
+        coming = (post.own for post in self.posts if post.own.place is None)
+        return {actor.arrival: (actor, partial(arrived, actor)) for actor in coming}
+
+    def _answered(self, call: Call, result: Any) -> None:
+        if call is call.post.lesson:
+            call.post.go_on()
+        elif call.answer:  # or its holder was lost a moment ago
+            call.result, call.is_done = result, True
+
+    def _receive(self, expected: Handlers, seconds: float) -> None:
+        for answer in (
+            ray.wait(list(expected), num_returns=len(expected), timeout=seconds)[0] if expected else ()
+        ):
+            actor, handle = expected[answer]
+            try:
+                result = result_of(answer)
+            except LostError as error:
+                self.lose(actor, error)
+            else:
+                handle(result)
+
+    def _make_round(self) -> None:
+        self._receive(self._arrivals(), 0)
+        placed = {post.own.place: post.own for post in self.posts if post.own.place}
+        by_node = defaultdict(list)
+        for place in placed:
+            by_node[place.node].append(place.process)
+        stopped = self.nodes.make_round(by_node)
+        for place, actor in placed.items():
+            if self.nodes.is_lost(place.node):
+                self.lose(actor, LostError("Its node is lost."))
+            elif place.process in stopped:
+                self.lose(actor, LostError("Its process had been stopped."))
+        self._stop_if_hopeless()
+        had_none, self._has_no_workers = self._has_no_workers, not any(node.cpus for node in self.nodes)
+        if self._has_no_workers and not had_none:
+            log.warning("No node has CPUs for workers. The run waits for one to join.")
+        self.on_round()
+        self._next_round = time.monotonic() + ROUND_SECONDS
+
+    def _stop_if_hopeless(self) -> None:
+        for post, crashes in self.crashes.items():
+            own = [c for c in crashes if all(self.nodes.has_answered_since(n, c.round) for n in c.nodes)]
+            if len(own) >= CRASHES:
+                cause = own[-1].cause
+                raise RunError(
+                    f"Stopping after {CRASHES} crashes in a row of {post.title}. {cause}"
+                ) from cause

@@ -1,12 +1,19 @@
-"""Carries an actor's exception to the driver. Ray would lose the traceback of one that does not pickle."""
+"""Carries an actor's failure to the driver. Ray would lose the traceback of an error that does not pickle."""
 
 import pickle
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import NoReturn
+from typing import Any, NoReturn
+
+import ray
+from ray.exceptions import RayError, RayTaskError
 
 from majorrl.errors import InputError, RemoteTraceback, RunError, no_exit, summary
+
+
+class LostError(RunError):
+    """The platform failed: a process, a node or a stored result is gone."""
 
 
 class ActorError(Exception):
@@ -29,10 +36,26 @@ def reported() -> Iterator[None]:
     try:
         with no_exit():
             yield
-    except (InputError, RunError):
+    except (InputError, RunError, RayError):
         raise
     except Exception as error:
         pickled = b""
         with suppress(Exception):
             pickled = pickle.dumps(error)
         raise ActorError(summary(error), traceback.format_exc(), pickled) from None
+
+
+def result_of(call: "ray.ObjectRef[Any]") -> Any:
+    """Or its error, in the form that it would have had without Ray."""
+    try:
+        return ray.get(call)
+    except RayError as error:
+        cause = error.cause if isinstance(error, RayTaskError) else error
+        if isinstance(cause, ActorError):
+            cause.reraise()
+        if isinstance(cause, InputError | RunError):
+            raise cause from None
+        if isinstance(cause, RayError):
+            reason = str(cause).strip().splitlines()[-1][:200]
+            raise LostError(f"Ray lost a process ({type(cause).__name__}): {reason}") from error
+        raise

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from majorrl.machine import usable_cores, usable_memory
 from majorrl.plan import Plan
-from majorrl.runtime.base import LeagueRuntime, Recorded
+from majorrl.runtime.base import Identity, LeagueRuntime, Recorded
 from majorrl.sizing import check_memory, store_bytes, worker_count
 
 
@@ -21,7 +21,7 @@ def check_machine(plan: Plan) -> None:
         choose_device(config.device)
 
 
-def launch(plan: Plan, cleanup: ExitStack, run_id: str, recorded: Recorded) -> LeagueRuntime:
+def launch(plan: Plan, cleanup: ExitStack, run: Identity, recorded: Recorded) -> LeagueRuntime:
     if plan.config.workers == 0:
         from majorrl.runtime.local import LocalRuntime
 
@@ -30,5 +30,5 @@ def launch(plan: Plan, cleanup: ExitStack, run_id: str, recorded: Recorded) -> L
     from majorrl.runtime.cluster import connected
     from majorrl.runtime.distributed import RayRuntime
 
-    cleanup.enter_context(connected(store_bytes(plan.spec, plan.config)))
-    return RayRuntime(plan, cleanup, run_id, recorded)
+    is_embedded = cleanup.enter_context(connected(store_bytes(plan.spec, plan.config)))
+    return RayRuntime(plan, cleanup, run, recorded, is_embedded)

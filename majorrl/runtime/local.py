@@ -12,7 +12,7 @@ from majorrl.plan import Plan
 from majorrl.runtime.base import Manager, Outcome, Recorded
 from majorrl.runtime.roles import Learning, playing_role
 from majorrl.scores import Episodes
-from majorrl.snapshot import Arrays, State
+from majorrl.snapshot import Arrays, Metrics, State
 
 
 class LocalRuntime:
@@ -41,6 +41,9 @@ class LocalRuntime:
 
     def learn(self, iteration: int, since: int = 0) -> Outcome:
         return self.learning.learn(iteration, since, self.playing.collect(*self.orders.pop(iteration)))
+
+    def publish(self, row: Metrics) -> None:
+        pass
 
     def load(self, state: State) -> None:
         self.learning.learner.load_state_dict(state)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,12 @@ class Share:
     seconds: float
     games: Games = None  # that ended, in a league
 
+    def only(self, columns: slice) -> "Share":
+        """Some of its environments. The games go with the first."""
+        state = {name: rows[columns] for name, rows in self.state.items()}
+        games = self.games[:0] if columns.start and self.games is not None else self.games
+        return replace(self, trajectory=self.trajectory.only(columns), state=state, games=games)
+
 
 class Playing:
     def __init__(self, plan: Plan, envs: range, state: Arrays | None, iteration: int) -> None:
@@ -40,10 +46,10 @@ class Playing:
         if state:
             self.collector.load_state_dict(state, iteration)
 
-    def collect(self, weights: Arrays, iteration: int) -> Share:
+    def collect(self, weights: Arrays, iteration: int, turn: int = 0) -> Share:
         started = time.perf_counter()
-        trajectory = self.collector.collect(weights, iteration)
-        return Share(trajectory, self.collector.state_dict(), time.perf_counter() - started)
+        trajectory = self.collector.collect(weights, iteration, turn)
+        return Share(trajectory, resumable_state(self.collector), time.perf_counter() - started)
 
     def validate(self, weights: Arrays) -> list[Episodes]:
         """This worker's share of the episodes, if any, in copies of the task that training never uses."""
@@ -60,6 +66,11 @@ class Playing:
         self.collector.env.close()
         if self.trials is not None:
             self.trials.close()
+
+
+def resumable_state(collector: Collector) -> Arrays:
+    """With lag=async no iteration holds every environment, so a resumed run restarts their episodes."""
+    return {} if collector.config.lag == "async" else collector.state_dict()
 
 
 def playing_role(plan: Plan, envs: range, state: Arrays | None, iteration: int) -> Any:

@@ -1,0 +1,104 @@
+"""How many actors a cluster gets, what each asks for, and where it goes."""
+
+import math
+import re
+import uuid
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from majorrl.errors import InputError
+from majorrl.plan import Plan
+from majorrl.runtime.actors import CentralLearner, LeagueManager, RolloutWorker
+from majorrl.runtime.nodes import Nodes
+from majorrl.sizing import check_memory, worker_count
+
+NAMESPACE = "majorrl"
+SMALLEST_SHARE = 2.0**-4  # that Ray can count without rounding, with its four decimals
+
+
+class Layout(NamedTuple):
+    workers: int
+    share: float  # of a CPU, for each
+
+    @property
+    def cpus(self) -> float:
+        return self.workers * self.share
+
+
+class Placement:
+    def __init__(self, plan: Plan, run_id: str, is_embedded: bool) -> None:
+        self.plan, self.config, self.run_id = plan, plan.config, run_id
+        # Copies of a run folder share an id, and the actors of a killed driver keep their names a while.
+        self.prefix = f"{re.sub(r'[^A-Za-z0-9_.]+', '-', self.config.short_task)[:40]}-{uuid.uuid4().hex[:4]}"
+        self.nodes = Nodes(self.config.task, self.prefix, is_embedded)
+        self.layout = self.best_layout()
+        self.learner_cpus, self.learner_has_gpu = 0.0, False
+
+    def check(self) -> None:
+        """Refuse what the cluster can never meet."""
+        nodes, config = list(self.nodes), self.config
+        if config.device == "cuda" and not any(node.gpus >= 1 for node in nodes):
+            raise InputError("device=cuda, but the cluster has no GPU. Use device=cpu or device=auto.")
+        check_memory(self.plan.spec, config, int(max(node.memory for node in nodes)), workers_beside=0)
+        check_memory(self.plan.spec, config, int(sum(node.memory for node in nodes)), self.layout.workers)
+
+    def best_layout(self) -> Layout:
+        """Workers share CPUs where there are too few. Powers of two fit any nodes without a remainder."""
+        cpus = int(sum(node.cpus for node in self.nodes))
+        count = worker_count(self.config, cpus)
+        share = min(1.0, 2.0 ** math.floor(math.log2(max(cpus, 1) / count)))
+        return Layout(count, share if share >= SMALLEST_SHARE else round(share - 5e-5, 4))
+
+    def has_room(self) -> bool:
+        places = sum(node.cpus // self.layout.share for node in self.nodes)
+        return places - math.ceil(self.learner_cpus / self.layout.share) >= self.layout.workers
+
+    def wants_gpu(self) -> bool:
+        is_there = any(node.gpus >= 1 for node in self.nodes)
+        return self.config.device == "cuda" or (self.config.device == "auto" and is_there)
+
+    def learner(self, hires: int) -> Any:
+        """On a node that will stay, if there is one. It takes no CPU that a worker would then lack."""
+        nodes, gpu = list(self.nodes), self.wants_gpu()
+        best = max(
+            nodes,
+            key=lambda one: (
+                gpu and one.gpus >= 1,
+                not one.is_spot,
+                one.cpus,
+                one.memory // 2**30,
+                one.id == self.nodes.own,
+            ),
+        )
+        spare = sum(node.cpus for node in nodes) - self.layout.cpus
+        self.learner_cpus = (
+            self.layout.share if not hires and min(spare, best.cpus) >= self.layout.share else 0
+        )
+        self.learner_has_gpu = gpu
+        strategy = NodeAffinitySchedulingStrategy(best.id, soft=True, _spill_on_unavailable=True)
+        options = {"num_cpus": self.learner_cpus, "num_gpus": int(gpu), "scheduling_strategy": strategy}
+        return self._hire(CentralLearner, self.config.algo, name=self._name("learner", hires), **options)
+
+    def worker(self, envs: range, hires: int) -> Any:
+        span = f"{envs[0]}-{envs[-1]}"
+        options = {"num_cpus": self.layout.share, "scheduling_strategy": "SPREAD"}
+        return self._hire(RolloutWorker, f"envs {span}", name=self._name(f"worker-{span}", hires), **options)
+
+    def manager(self, hires: int) -> Any:
+        """Beside the driver, which asks it something twice in each iteration."""
+        options = {
+            "num_cpus": 0,
+            "scheduling_strategy": NodeAffinitySchedulingStrategy(self.nodes.own, soft=False),
+        }
+        name = f"league-{self.run_id}"
+        return self._hire(LeagueManager, self.config.short_task, name=name, namespace=NAMESPACE, **options)
+
+    def _name(self, role: str, hires: int) -> str:
+        return f"{self.prefix}/{role}" + (f".{hires}" if hires else "")
+
+    def _hire(self, shell: type, label: str, **options: Any) -> Any:
+        placed: Any = ray.remote(shell).options(**options)
+        return placed.remote(label, Path.cwd(), self.config.hang_seconds)
