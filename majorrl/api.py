@@ -216,4 +216,4 @@ def _check_league_options(folder: "RunFolder", best: bool, asked: Mapping[str, A
     if best and is_league:
         raise InputError("A league has no best checkpoint. Name a member instead.")
     if asked and not is_league:
-        raise InputError(f"{next(iter(asked))} is for leagues, and {folder.path} is not one.")
+        raise InputError(f"{next(iter(asked))} is for leagues, and {folder.location} is not one.")

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from majorrl.config.resolve import merge, resolve
 from majorrl.config.schema import MAPPO_LIKE, Config
 from majorrl.errors import InputError
 from majorrl.league.task import ANY_GAMES_BOTS, RESERVED_NAMES, LeagueTask
+from majorrl.runs.bucket import absolute
+from majorrl.snapshot import Arrays
 from majorrl_envs.code import LIVE, Factory, is_reference
 from majorrl_envs.errors import unknown
 from majorrl_envs.registry import find, is_outside
@@ -32,6 +33,7 @@ class Plan:
     encoder: Factory | None = None
     losses: tuple[Factory, ...] = ()
     bots: Mapping[str, Sequence[str | Factory]] = field(default_factory=dict)  # a league's, by their key
+    first_weights: Arrays | None = None  # of a new run that begins from another
 
     @property
     def spec(self) -> Spec:
@@ -69,6 +71,8 @@ def assemble(*layers: Mapping[str, Any]) -> Plan:
         encoder = _factory("encoder", given["encoder"])
         given["encoder"] = encoder.name
     given["losses"] = [loss.name for loss in losses]
+    if isinstance(given.get("source"), str | PathLike):
+        given["source"] = absolute(given["source"])
 
     if isinstance(given.get("league"), dict):
         return _league(given, source, encoder, losses)
@@ -106,7 +110,7 @@ def _league(
 ) -> Plan:
     rules = given["league"] = dict(given["league"])
     if isinstance(rules.get("source"), str | PathLike):
-        rules["source"] = str(Path(rules["source"]).expanduser().absolute())
+        rules["source"] = absolute(rules["source"])
     bots = {
         key: [task_source(bot) or bot for bot in _listed(rules.pop(key, None))]
         for key in ("bots", "held_out")

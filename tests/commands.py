@@ -34,11 +34,11 @@ def rows(folder):
     return [json.loads(line) for line in text.split("\n")[:-1]]
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, pause=0.02):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 def alive(processes):

@@ -36,6 +36,9 @@ def train(
     algo: Annotated[
         str | None, typer.Option(metavar="A", help="mat+major, mappo, happo and more: see `list`.")
     ] = None,
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="DIR", help="Begin with another run's weights.")
+    ] = None,
     preset: Preset = None,
     config: File = None,
     out: Out = None,
@@ -47,7 +50,7 @@ def train(
     words = words or []
     task = words.pop(0) if words and "=" not in words[0] else None
     settings = parse(words, algo=algo, preset=preset, seed=seed, steps=steps, workers=workers)
-    api.start(task, config, out, settings, BEGAN)
+    api.start(task, config, out, settings | ({"source": source} if source else {}), BEGAN)
 
 
 @app.command()

@@ -143,6 +143,7 @@ class Config(Section):
     team_reward: Literal["mean", "sum"] = Field("mean", description="How the agents' rewards are combined")
     encoder: str | None = Field(None, description="Your own observation encoder, as file.py:factory")
     losses: list[str] = Field([], description="Your own auxiliary losses, each as file.py:factory")
+    source: str | None = Field(None, description="The run whose weights this one begins with: --from")
 
     envs: int = Field(32, ge=1, description="Copies of the task, over all workers")
     horizon: int = Field(64, ge=1, description="Steps of each copy in an iteration")
@@ -280,6 +281,8 @@ class Config(Section):
             return self
         if self.algo != "ppo":
             raise ValueError(f"a league trains with ppo, not {self.algo}")
+        if self.source:
+            raise ValueError("a league begins from another with --from, which sets league.source")
         if self.model.gru or self.frames > 1 or self.action_repeat > 1:
             raise ValueError(
                 "a league has no model.gru, frames or action_repeat. Put them in the game itself"

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from majorrl.config.resolve import flatten
 from majorrl.errors import InputError
 from majorrl.league.league import League, Standing
 from majorrl.league.members import Member, Role
@@ -10,6 +9,7 @@ from majorrl.league.stored import StoredLeague
 from majorrl.league.task import LeagueTask, ids_of
 from majorrl.plan import check_fit
 from majorrl.runs.folder import RunFolder
+from majorrl.runs.warm_start import check_alike
 from majorrl.snapshot import Arrays
 from majorrl_envs.spec import Spec
 
@@ -63,18 +63,12 @@ def _taken_over(member: Member, task: LeagueTask, ids: tuple[tuple[str, ...], ..
 
 
 def _check_fit(task: LeagueTask, source: StoredLeague) -> None:
-    old, new = (flatten(config.model_dump()) for config in (source.config, task.config))
-    for key in (*SHAPING, *["league.population"] * (old["league.method"] == "neupl")):
-        if old[key] != new[key]:
-            raise InputError(f"The members of {source.path} were built with {key}={old[key]}. Set the same.")
-    if bool(old["encoder"]) != bool(new["encoder"]):
-        raise InputError(
-            f"The members of {source.path} were built with encoder={old['encoder']}. Set the same."
-        )
+    is_neupl = source.league.rules.method == "neupl"
+    check_alike(source.config, task.config, (*SHAPING, *["league.population"] * is_neupl), source.location)
 
     def without_names(spec: Spec) -> Spec:
         return replace(
             spec, observations={key: replace(part, ids=()) for key, part in spec.observations.items()}
         )
 
-    check_fit(without_names(task.spec()), without_names(source.spec), f"Against {source.path}")
+    check_fit(without_names(task.spec()), without_names(source.spec), f"Against {source.location}")

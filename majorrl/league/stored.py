@@ -24,9 +24,9 @@ class StoredLeague:
     """Its live members have the weights that the learner had."""
 
     def __init__(self, folder: RunFolder, checkpoint: Checkpoint | None = None) -> None:
-        self.path, self.config = folder.path, folder.config()
+        self.location, self.config = folder.location, folder.config()
         if self.config.league is None:
-            raise InputError(f"{folder.path} is not a league, and has no members.")
+            raise InputError(f"{folder.location} is not a league, and has no members.")
         checkpoint = checkpoint or folder.checkpoint()
         state, live = checkpoint.snapshot.state, checkpoint.manifest.blobs["policy"]
         self.spec, self.steps = checkpoint.manifest.spec, checkpoint.manifest.progress.steps

@@ -11,7 +11,8 @@ from majorrl.config.schema import Config
 from majorrl.errors import RunError
 from majorrl.journal import Entry
 from majorrl.learning.optimizer import Adam
-from majorrl.networks import load_arrays, to_arrays
+from majorrl.networks import build_policy, load_arrays, to_arrays
+from majorrl.plan import Plan
 from majorrl.rollout.trajectory import Trajectory
 from majorrl.snapshot import State
 from majorrl_policies.base import TeamPolicy
@@ -54,6 +55,14 @@ class BaseLearner(ABC):
         for group, network in self.networks.items():
             load_arrays(network, state.get(group, {}))  # format 1 has no pace
         self.optimizer.load_state_dict(state["optimizer"])
+
+
+def first_policy(plan: Plan, device: torch.device) -> TeamPolicy:
+    """Before any target copies it."""
+    policy = build_policy(plan.spec, plan.config, plan.encoder, device)
+    if plan.first_weights:
+        load_arrays(policy, plan.first_weights)
+    return policy
 
 
 def check_finite(quantities: Mapping[str, float | np.ndarray]) -> None:

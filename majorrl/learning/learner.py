@@ -8,7 +8,7 @@ from torch import nn
 
 from majorrl.errors import InputError
 from majorrl.learning.auxiliary import AuxiliaryLoss
-from majorrl.learning.base import BaseLearner, check_finite
+from majorrl.learning.base import BaseLearner, check_finite, first_policy
 from majorrl.learning.batch import Batch
 from majorrl.learning.chunks import Chunks, Rows
 from majorrl.learning.compiled import CompiledPPO, can_compile
@@ -22,7 +22,7 @@ from majorrl.learning.preparation import prepare
 from majorrl.learning.rewards import RewardCap
 from majorrl.learning.stand_in import StandIn
 from majorrl.learning.traced import if_possible
-from majorrl.networks import build_policy, building, choose_device, one_thread, seeded
+from majorrl.networks import building, choose_device, one_thread, seeded
 from majorrl.plan import Plan, call
 from majorrl.rollout.trajectory import Trajectory
 from majorrl.seeds import Stream, draw_seed, generator
@@ -39,7 +39,7 @@ class Learner(BaseLearner):
         config = plan.config
         device = choose_device(config.device)
         with building(config):
-            policy = build_policy(plan.spec, config, plan.encoder, device)
+            policy = first_policy(plan, device)
             self.losses = build_losses(plan, policy)
         self.reward_cap, self.pace = RewardCap(config.reward_cap), Pace(config.kl_target)
         others = {"losses": nn.ModuleDict(self.losses), "rewards": self.reward_cap, "pace": self.pace}
@@ -186,4 +186,4 @@ def build_losses(plan: Plan, policy: TeamPolicy) -> dict[str, AuxiliaryLoss]:
 def try_networks(plan: Plan) -> None:
     """Build the user's encoder and losses, so that a fault in them shows before a run begins."""
     with building(plan.config):
-        build_losses(plan, build_policy(plan.spec, plan.config, plan.encoder))
+        build_losses(plan, first_policy(plan, choose_device("cpu")))

@@ -14,14 +14,14 @@ from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 from majorrl.journal import Entry
 from majorrl.learning import mvdan
-from majorrl.learning.base import BaseLearner, check_finite
+from majorrl.learning.base import BaseLearner, check_finite, first_policy
 from majorrl.learning.gradients import GradientPool, clip_norm
 from majorrl.learning.lessons import Lessons
 from majorrl.learning.mvdan import Sample
 from majorrl.learning.objective import Result, differentiate
 from majorrl.learning.replay import Replay
 from majorrl.learning.traced import Traced, if_possible
-from majorrl.networks import build_policy, building, choose_device, one_thread, seeded
+from majorrl.networks import building, choose_device, one_thread, seeded
 from majorrl.plan import Plan
 from majorrl.rollout.trajectory import Trajectory
 from majorrl.seeds import Stream, draw_seed, generator
@@ -42,7 +42,7 @@ class QLearner(BaseLearner):
     def __init__(self, plan: Plan, threads: int = 1) -> None:
         config, self.device = plan.config, choose_device(plan.config.device)
         with building(config):
-            policy = build_policy(plan.spec, config, plan.encoder, self.device)
+            policy = first_policy(plan, self.device)
         assert isinstance(policy, MultiView)
         self.target = deepcopy(policy).requires_grad_(False)
         super().__init__(config, policy, {"target": self.target}, self.device)

@@ -20,7 +20,7 @@ log = logging.getLogger("majorrl")
 UNREAD = {*CHANGEABLE, "task", "env", "preset", "seed", "envs", "horizon", "lag", "epochs", "minibatches"}
 UNREAD |= {"lr", "critic_lr", "lr_decay_steps", "gamma", "gae_lambda", "kl_limit", "kl_target", "major"}
 UNREAD |= {"algo", "losses", "compile_after", "checkpoint_seconds", "eval_episodes", "validation", "league"}
-UNREAD |= {"clip_rewards", "staleness"}
+UNREAD |= {"clip_rewards", "staleness", "source"}
 FOLDERS = (Path(majorrl_policies.__file__).parent, Path(__file__).parent)
 SOURCES = (Path(networks.__file__), *(file for folder in FOLDERS for file in sorted(folder.glob("*.py"))))
 

@@ -17,6 +17,7 @@ from pydantic import TypeAdapter
 from majorrl.errors import InputError, RunError
 from majorrl.journal import Entry, Journal, Segment, from_blob, to_blob
 from majorrl.runs.files import PARTIAL, write_json, write_whole
+from majorrl.runs.working_copy import WorkingCopy
 from majorrl.snapshot import Arrays, Progress, Snapshot
 from majorrl_envs.spec import Spec
 
@@ -48,8 +49,9 @@ class DamagedError(Exception):
 
 
 class Checkpoints:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, copy: WorkingCopy | None = None) -> None:
+        self.path, self.copy = path, copy
+        self.location = f"{copy.bucket.url}/{path.name}" if copy else str(path)
 
     def save(self, snapshot: Snapshot, spec: Spec) -> Snapshot:
         """Write and read back a checkpoint. Only then remove those that are no longer needed.
@@ -66,7 +68,9 @@ class Checkpoints:
             self._load(path)
         except DamagedError as error:
             raise RunError(f"The disk did not keep checkpoint {path}: {error}.") from None
-        self._prune(path)
+        kept = self._prune(path)
+        if self.copy:
+            self.copy.push_checkpoint(path, kept)
         return replace(snapshot, journal=journal)
 
     def store(self, journal: Journal) -> Journal:
@@ -89,9 +93,11 @@ class Checkpoints:
             except DamagedError as error:
                 if not path.exists():  # a live writer has just replaced it
                     return self.load(best)
-                log.warning("Passing over the damaged checkpoint %s: %s.", path, error)
+                log.warning("Passing over the damaged checkpoint %s/%s: %s.", self.location, path.name, error)
         if paths:
-            raise InputError(f"Every checkpoint in {self.path} is damaged. Restore one, or start a new run.")
+            raise InputError(
+                f"Every checkpoint in {self.location} is damaged. Restore one, or start a new run."
+            )
         return None
 
     def load_to_train(self) -> Checkpoint | None:
@@ -106,7 +112,11 @@ class Checkpoints:
         for path, manifest in reversed(recent):
             if all(map(is_sound, manifest.replay)):
                 return self._load(path)
-            log.warning("Passing over the damaged checkpoint %s: a blob of its replay is not whole.", path)
+            log.warning(
+                "Passing over the damaged checkpoint %s/%s: a blob of its replay is not whole.",
+                self.location,
+                path.name,
+            )
         replay = newest.manifest.replay
         sound = tuple(takewhile(is_sound, reversed(replay)))[::-1]
         rows = replay[-1].stop - replay[-1 - len(sound)].stop
@@ -117,7 +127,7 @@ class Checkpoints:
         try:
             return from_blob(safetensors.numpy.load(self._read_blob(REPLAY, segment.sha256)))
         except DamagedError as error:
-            raise RunError(f"The checkpoint in {self.path} has just been damaged: {error}.") from None
+            raise RunError(f"The checkpoint in {self.location} has just been damaged: {error}.") from None
 
     def _store(self, arrays: Arrays) -> str:
         (self.path / "blobs").mkdir(parents=True, exist_ok=True)
@@ -132,7 +142,8 @@ class Checkpoints:
             return bool(self._read_blob(REPLAY, segment.sha256))
         return False
 
-    def _prune(self, newest: Path) -> None:
+    def _prune(self, newest: Path) -> set[Path]:
+        """Returns the files that are kept."""
         # Any manifest past the one just written was passed over as damaged.
         whole = {path: manifest for path, manifest in self._whole() if path <= newest}
         kept = {*list(whole)[-KEPT:], max(reversed(whole), key=self._rank)}
@@ -142,6 +153,7 @@ class Checkpoints:
         needed |= {self._blob(segment.sha256) for path in kept for segment in whole[path].replay}
         for blob in set((self.path / "blobs").iterdir()) - needed:
             blob.unlink()
+        return kept | needed
 
     def _whole(self) -> Iterator[tuple[Path, Manifest]]:
         sound: set[str] = set()
@@ -168,6 +180,8 @@ class Checkpoints:
         return Checkpoint(manifest, Snapshot(manifest.progress, state, Journal(manifest.replay)))
 
     def _read_blob(self, group: str, digest: str) -> bytes:
+        if self.copy:
+            self.copy.fetch(self._blob(digest))
         try:
             data = self._blob(digest).read_bytes()
         except FileNotFoundError:

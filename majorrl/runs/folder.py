@@ -14,11 +14,14 @@ from pydantic import TypeAdapter
 from majorrl.config.resolve import validate
 from majorrl.config.schema import Config
 from majorrl.errors import InputError
+from majorrl.runs.bucket import Bucket, BucketError, absolute, is_url
+from majorrl.runs.bucket_lease import is_leased
 from majorrl.runs.checkpoints import Checkpoint, Checkpoints
 from majorrl.runs.lease import is_held
+from majorrl.runs.working_copy import METRICS, WorkingCopy
 from majorrl_envs.yaml_text import read_settings
 
-FORMAT = 3  # each only adds keys to the one before, so that all read alike
+FORMAT = 4  # each only adds keys to the one before, so that all read alike
 
 Ending = Literal["finished", "interrupted", "failed"]
 
@@ -53,26 +56,41 @@ def fresh_path(config: Config) -> Path:
 
 
 class RunFolder:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().absolute()
-        self.location = str(self.path)  # as users name it
+    """For a run in a bucket, `path` is a working copy that lasts as long as this object."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        self.location, self.copy = absolute(location), None
+        if is_url(location):
+            try:
+                self.copy = WorkingCopy(Bucket(self.location), home() / ".copies")
+            except BucketError as error:
+                raise InputError(f"Cannot open {error}") from None
+        self.path = self.copy.path if self.copy else Path(self.location)
+        self.name = self.location.rpartition("/")[2]
         self.record_file = self.path / "run.json"
         self.config_file = self.path / "config.yaml"
-        self.metrics_file = self.path / "metrics.jsonl"
-        self.checkpoints = Checkpoints(self.path / "checkpoints")
+        self.checkpoints = Checkpoints(self.path / "checkpoints", self.copy)
+
+    @property
+    def metrics_file(self) -> Path:
+        if self.copy:
+            self.copy.fetch(self.path / METRICS)
+        return self.path / METRICS
 
     def record(self) -> Record:
         if not self.record_file.is_file():
             cause = "it has no run.json" if self.path.exists() else "it does not exist"
-            raise InputError(f"{self.path} is not a run folder: {cause}.")
+            raise InputError(f"{self.location} is not a run folder: {cause}.")
         try:
             content = json.loads(self.record_file.read_bytes())
             newer = content["format"] > FORMAT
             record = None if newer else TypeAdapter(Record).validate_python(content)
         except (KeyError, TypeError, ValueError):
-            raise InputError(f"{self.record_file} is damaged, or was not written by majorrl.") from None
+            raise InputError(f"{self.location}/run.json is damaged, or was not written by majorrl.") from None
         if record is None:
-            raise InputError(f"{self.path} has format {content['format']}, from a later majorrl. Upgrade it.")
+            raise InputError(
+                f"{self.location} has format {content['format']}, from a later majorrl. Upgrade it."
+            )
         return record
 
     def config(self) -> Config:
@@ -82,13 +100,16 @@ class RunFolder:
     def checkpoint(self, best: bool = False) -> Checkpoint:
         if checkpoint := self.checkpoints.load(best):
             return checkpoint
-        raise InputError(f"{self.path} has no checkpoint yet. `majorrl resume` trains it.")
+        raise InputError(f"{self.location} has no checkpoint yet. `majorrl resume` trains it.")
 
     def status(self) -> tuple[dict[str, Any], Checkpoint | None]:
         """With the checkpoint that it describes."""
         config = self.config()
         # The lease first: a writer records its ending before it lets go.
-        running, record, checkpoint = is_held(self.path), self.record(), self.checkpoints.load()
+        running = is_leased(self.copy.bucket) if self.copy else is_held(self.path)
+        if self.copy and not running:
+            self.copy.pull()
+        record, checkpoint = self.record(), self.checkpoints.load()
         progress = checkpoint.manifest.progress if checkpoint else None
         return {
             "state": "running" if running else record.state,

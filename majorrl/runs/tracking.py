@@ -41,8 +41,9 @@ class Tracker:
         params: Mapping[str, object],
         metrics_file: Path,
         home: Path,
+        location: str | None = None,
     ) -> None:
-        self._folder = metrics_file.parent
+        self._folder = location or metrics_file.parent
         self._orders: SimpleQueue[Mapping[str, object] | None] = SimpleQueue()
         self._troubled = False
         self._warned = threading.Lock()

@@ -5,17 +5,18 @@ import os
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
+from pathlib import Path
 
 from majorrl.config.resolve import JOB_FOLDER, conflicts, flatten
-from majorrl.errors import InputError
+from majorrl.errors import InputError, RunError
 from majorrl.journal import Entry, Journal
 from majorrl.plan import Plan, check_fit
 from majorrl.runs.data_files import compare_copies, copies, keep_copies
 from majorrl.runs.files import write_json, write_whole
 from majorrl.runs.folder import FORMAT, Ending, Record, Revision, RunFolder, home
-from majorrl.runs.lease import Lease
+from majorrl.runs.lease import BaseLease, Lease
 from majorrl.runs.tracking import Tracker
 from majorrl.snapshot import Metrics, Progress, Snapshot, State
 from majorrl_envs.yaml_text import to_yaml
@@ -26,25 +27,21 @@ TRACKER_WAIT = {"finished": 30.0, "failed": 10.0, "interrupted": 0.5}
 
 
 class RunWriter:
-    """Claims a folder for a new or continued run, until `cleanup`. `latest` is where the run stands."""
+    """Of a new or a continued run, until `cleanup`. `latest` is where the run stands."""
 
-    def __init__(self, folder: RunFolder, plan: Plan, cleanup: ExitStack) -> None:
+    def __init__(self, folder: RunFolder, plan: Plan, lease: BaseLease, cleanup: ExitStack) -> None:
         self.folder, self.config, self.spec = folder, plan.config, plan.spec
-        config = plan.config
-        _check_place(folder)
-        folder.path.mkdir(parents=True, exist_ok=True)
-        self.lease = cleanup.enter_context(closing(Lease(folder.path)))
+        self.lease, config = lease, plan.config
         self.record = folder.record() if folder.record_file.exists() else Record(FORMAT, uuid.uuid4().hex)
         files = plan.task.data_files()
         if folder.config_file.exists() and (differences := conflicts(folder.config(), config, files)):
-            raise InputError(
-                f"{folder.path} holds another run: its {'; '.join(differences[:5])}. Choose another --out."
-            )
+            listed = "; ".join(differences[:5])
+            raise InputError(f"{folder.location} holds another run: its {listed}. Choose another --out.")
         compare_copies(folder, plan)
         checkpoint = folder.checkpoints.load_to_train()
         if checkpoint is None and folder.metrics_file.exists() and self.record.state == "finished":
             raise InputError(
-                f"{folder.path} has lost its checkpoints. Restore them, or choose another --out."
+                f"{folder.location} has lost its checkpoints. Restore them, or choose another --out."
             )
         if checkpoint:
             check_fit(plan.spec, checkpoint.manifest.spec, f"In {config.short_task} as it is now")
@@ -55,6 +52,7 @@ class RunWriter:
         write_json(folder.record_file, asdict(replace(self.record, state="interrupted", error=None)))
         keep_copies(folder, plan)
         write_whole(folder.config_file, to_yaml(config.model_dump()).encode())
+        self._push(folder.record_file, *copies(folder).values(), folder.config_file)
         self.metrics = cleanup.enter_context(folder.metrics_file.open("a+b", buffering=0))
         self._forget_rows_after(self.steps)
         self.next_checkpoint = time.monotonic() + config.checkpoint_seconds
@@ -102,11 +100,18 @@ class RunWriter:
             self.tracker.publish(self.steps)
 
     def end(self, state: Ending, error: str | None = None) -> None:
-        with suppress(OSError):  # on a full disk the record stays "interrupted", and the run resumes
+        with suppress(
+            OSError, RunError
+        ):  # on a full disk the record stays "interrupted", and the run resumes
             if self.lease.is_ours():
                 write_json(self.folder.record_file, asdict(replace(self.record, state=state, error=error)))
+                self._push(self.folder.record_file)
         if self.tracker:
             self.tracker.close(state, TRACKER_WAIT[state])
+
+    def _push(self, *files: Path) -> None:
+        if self.folder.copy:
+            self.folder.copy.push_files(*files)
 
     def _note_code(self, files: dict[str, str]) -> list[str]:
         """Record the user's code if it is new, and name the files that have changed."""
@@ -130,23 +135,30 @@ class RunWriter:
     def _track(self) -> Tracker:
         tracker = Tracker(
             run_id=self.record.id,
-            name=self.folder.path.name,
+            name=self.folder.name,
             experiment=self.config.short_task,
             params=flatten(self.config.model_dump()),
             metrics_file=self.folder.metrics_file,
             home=home(),
+            location=self.folder.location,
         )
         tracker.publish(self.steps)
         return tracker
 
 
+def claim(folder: RunFolder) -> BaseLease:
+    _check_place(folder)
+    folder.path.mkdir(parents=True, exist_ok=True)
+    return folder.copy.claim() if folder.copy else Lease(folder.path)
+
+
 def _check_place(folder: RunFolder) -> None:
-    if JOB_FOLDER in str(folder.path.resolve()):
+    if not folder.copy and JOB_FOLDER in str(folder.path.resolve()):
         raise InputError(
-            f"{folder.path} is in Ray's temporary job folder and would be lost. Make --out absolute."
+            f"{folder.location} is in Ray's temporary job folder and would be lost. Make --out absolute."
         )
     if folder.path.exists() and not folder.path.is_dir():
-        raise InputError(f"{folder.path} is a file, not a folder. Choose another --out.")
+        raise InputError(f"{folder.location} is a file, not a folder. Choose another --out.")
     if not folder.record_file.exists():
         for path in (
             folder.config_file,
@@ -155,4 +167,6 @@ def _check_place(folder: RunFolder) -> None:
             *copies(folder).values(),
         ):
             if path.exists():
-                raise InputError(f"{folder.path} is not a run, yet holds {path.name}. Choose another --out.")
+                raise InputError(
+                    f"{folder.location} is not a run, yet holds {path.name}. Choose another --out."
+                )

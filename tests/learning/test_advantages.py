@@ -57,3 +57,15 @@ def test_the_reward_baseline_removes_what_the_last_reward_foretold_and_keeps_the
     remaining = less_foreseeable(advantages, rewards, values, ended)
     np.testing.assert_allclose(remaining[:, 1:], 0.1 * effect[:, 1:], atol=0.05)
     assert remaining[3, 0] > 9e5
+
+
+@given(st.integers(0, 10_000), st.floats(0, 1), st.floats(0, 1))
+def test_with_ratios_the_targets_are_impalas_sum(seed, gamma, trace):
+    random = np.random.default_rng(seed)
+    rewards, values, following = random.normal(size=(3, 9, 1))
+    ratios, ended = np.minimum(1, random.lognormal(size=(9, 1))), random.random((9, 1)) < 0.2
+    found = values + ratios * generalised_advantages(rewards, values, following, ended, gamma, trace, ratios)
+    errors = ratios * (rewards + gamma * following - values)
+    for s in range(9):
+        terms = (np.prod((gamma * trace * ratios * ~ended)[s:t]) * errors[t] for t in range(s, 9))
+        assert np.isclose(found[s], values[s] + sum(terms))

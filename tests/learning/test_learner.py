@@ -232,3 +232,19 @@ def test_the_policys_rate_follows_the_kl_target_across_a_resume_and_the_critics_
     resumed.load_state_dict(learner.state_dict())
     resumed.update(trajectory, 0)
     assert resumed.rates == pytest.approx({"policy": 1e-3 * shares[-1], "critic": 1e-3})
+
+
+def test_v_trace_keeps_fresh_play_and_ignores_a_step_that_the_policy_would_no_longer_take():
+    learner, fresh = first_rollout(Cues(), configure())
+    expected = prepare(fresh, learner.policy, configure())
+    torch.testing.assert_close(
+        prepare(fresh, learner.policy, configure(lag="async")).targets, expected.targets
+    )
+
+    log_probs = fresh.log_probs.copy()
+    log_probs[2, :, 0] += 50
+    stale = dataclasses.replace(fresh, log_probs=log_probs)
+    found = prepare(stale, learner.policy, configure(lag="async")).targets.reshape(16, 8).numpy()
+    values = (fresh.values * fresh.views.present[:-1]).sum(2) / fresh.views.present[:-1].sum(2)
+    reward = (fresh.rewards * fresh.paid).sum(2) / fresh.paid.sum(2)
+    np.testing.assert_allclose(found[1:3], [reward[1] + 0.99 * values[2], values[2]], atol=1e-4)

@@ -1,5 +1,6 @@
 """The replay against a plain list of what the collector saw."""
 
+from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from majorrl.learning.replay import Replay
 from majorrl.networks import to_arrays
 from majorrl.plan import Plan, assemble
 from majorrl.rollout.collector import Collector
-from majorrl.rollout.trajectory import select
+from majorrl.rollout.trajectory import Trajectory, select
 from majorrl.sizing import replay_bytes
 from majorrl_envs import Agent, Part, Spec, Task, Transition, View
 
@@ -172,3 +173,19 @@ def test_a_million_atari_steps_take_one_byte_a_pixel():
     replay.add(replay.rows_of(collector.collect(to_arrays(collector.policy.state_dict()), 0)))
     size = replay.following.nbytes + sum(column.nbytes for column in replay.columns.values())
     assert size == replay_bytes(plan.spec, plan.config) == pytest.approx(1e6 * 84 * 84, rel=0.01)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 99), st.lists(st.integers(0, 1), min_size=1, max_size=5), st.integers(1, 14))
+def test_shares_in_any_order_and_cut_anywhere_give_the_rows_that_each_would_alone(seed, arrivals, cut):
+    config = configure(algo="dqn", seed=seed, envs=6, horizon=5, **{"model.width": 4})
+    workers = [Collector(Plan(config, Chaos()), range(first, first + 3)) for first in (0, 3)]
+    weights = to_arrays(workers[0].policy.state_dict())
+    shares = [workers[at].collect(weights, 0, turn) for turn, at in enumerate(arrivals)]
+    alone, batched, joined = Replay(config), Replay(config), Trajectory.join(shares)
+    for share in shares:
+        alone.add(alone.rows_of(share))
+    ends = sorted({0, min(cut, 3 * len(shares)), 3 * len(shares)})
+    for start, stop in pairwise(ends):
+        batched.add(batched.rows_of(joined.only(slice(start, stop))))
+    np.testing.assert_equal(*({k: x[: one.end] for k, x in one.columns.items()} for one in (alone, batched)))

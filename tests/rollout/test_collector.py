@@ -4,6 +4,7 @@ from toys import Cues, configure, first_rollout
 
 from majorrl.errors import RunError
 from majorrl.learning.learner import Learner
+from majorrl.networks import to_arrays
 from majorrl.plan import Plan
 from majorrl.rollout.collector import Collector
 from majorrl.rollout.trajectory import Trajectory, team_mean
@@ -71,3 +72,12 @@ def test_a_number_that_is_not_finite_is_named_with_its_agent(what, message):
 def test_the_team_mean_leaves_out_the_absent():
     present = np.array([[True, False, True], [False, False, False]])
     assert team_mean(np.array([[1.0, 50.0, 3.0], [1.0, 1.0, 1.0]]), present).tolist() == [2, 0]
+
+
+def test_each_turn_in_an_iteration_has_noise_of_its_own():
+    def actions(turn):
+        collector = Collector(Plan(configure(), Cues()), range(2))
+        return collector.collect(to_arrays(collector.policy.state_dict()), 3, turn).actions
+
+    assert (actions(1) == actions(1)).all()
+    assert (actions(0) != actions(1)).any()

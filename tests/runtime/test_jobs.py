@@ -1,108 +1,137 @@
-"""`ray job submit` to a real one-node cluster on loopback."""
+"""`ray job submit` to a real cluster on loopback: a head, which takes no workers, and two nodes."""
 
+import json
 import os
-import secrets
-import socket
+import re
+import runpy
 import subprocess
 import sys
-import tempfile
+from collections import Counter
 from pathlib import Path
 
 import psutil
 import pytest
-from commands import MAJORRL, QUIET, SMALL, alive, rows, wait_until
+import requests
+from commands import QUIET, alive, rows, wait_until
 
 from majorrl import status
 
 CHECKOUT = Path(__file__).parents[2]
+LocalCluster = runpy.run_path(str(CHECKOUT / "cluster/local.py"))["LocalCluster"]
 
-HEAD = """
-import functools, sys, ray
-from ray._private import parameter
-# Any other Ray on this machine would hold the agent's usual port, and leave this one unable to take jobs.
-parameter.RayParams = functools.partial(parameter.RayParams, dashboard_agent_listen_port=0)
-ray.init("local", num_cpus=2, dashboard_port=int(sys.argv[1]), object_store_memory=200_000_000)
-print("up", flush=True)
-sys.stdin.read()
-"""
+
+class Jobs:
+    def __init__(self, cluster):
+        self.cluster, self.url = cluster, cluster.variables["RAY_ADDRESS"]
+        self.token = Path(cluster.variables["RAY_AUTH_TOKEN_PATH"]).read_text()
+
+    def cli(self, *words):
+        command = [Path(sys.executable).with_name("ray"), "job", *map(str, words)]
+        inherited = {key: value for key, value in os.environ.items() if key != "RAY_AUTH_TOKEN"}
+        done = subprocess.run(
+            command, env=inherited | self.cluster.variables, cwd=CHECKOUT, capture_output=True, text=True
+        )
+        return done.returncode, done.stdout + done.stderr
+
+    def get(self, path):
+        return requests.get(self.url + path, headers={"Authorization": f"Bearer {self.token}"}).json()
+
+    def log(self, job):
+        return self.get(f"/api/jobs/{job}/logs")["logs"]
+
+    def actors(self):
+        listed = self.get("/api/v0/actors")["data"]["result"]["result"]
+        return {one["name"].rpartition("/")[2]: one["node_id"] for one in listed if one["state"] == "ALIVE"}
+
+    def metrics(self):
+        (group,) = json.loads(self.cluster.targets.read_text())
+        return "".join(requests.get(f"http://{target}/metrics").text for target in group["targets"])
 
 
 @pytest.fixture(scope="module")
-def cluster():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home:
-        # With this file in its home, a head does not ask cloud metadata services who hosts it.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        env = os.environ | {
-            "HOME": home,
-            "RAY_TMPDIR": home,
-            "RAY_AUTH_MODE": "token",
-            "RAY_AUTH_TOKEN": secrets.token_hex(16),
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
-        }
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen([sys.executable, "-c", HEAD, str(port)], env=env, cwd=home, **pipes) as head:
-            assert b"up\n" in head.stdout
-
-            def job(verb, *words):
-                command = [
-                    Path(sys.executable).with_name("ray"),
-                    "job",
-                    verb,
-                    f"--address=http://127.0.0.1:{port}",
-                ]
-                return subprocess.run(
-                    [*command, *words], env=env, cwd=CHECKOUT, capture_output=True, text=True
-                )
-
-            yield job, psutil.Process(head.pid)
+def jobs():
+    with LocalCluster(port=0) as cluster:
+        for node in [cluster.add_node(1) for _ in range(2)]:
+            node.wait_until_up()
+        yield Jobs(cluster)
+        family = psutil.Process(cluster.head.process.pid).children(recursive=True)
+    wait_until(lambda: not alive(family), seconds=10)
 
 
-def test_a_job_trains_on_its_cluster_saves_when_stopped_and_goes_on_when_submitted_again(cluster, tmp_path):
-    job, head = cluster
-    train = [
-        "--runtime-env=cluster/runtime_env.yaml",
-        "--",
-        *MAJORRL,
-        "train",
-        *SMALL,
-        *QUIET,
-        f"--out={tmp_path}",
-    ]
-    submitted = job("submit", "--no-wait", "--submission-id=first", *train, "--steps=100000000")
-    assert submitted.returncode == 0, submitted.stderr
-    wait_until(lambda: len(rows(tmp_path)) >= 3)
-    names = [" ".join(member.cmdline()).split(" ")[0] for member in alive(head.children(recursive=True))]
-    assert sum(name.endswith("gcs_server") for name in names) == 1
-    assert any("CentralLearner" in name for name in names)
-
-    job("stop", "first")
-    stopped = status(tmp_path)
-    assert (stopped["state"], stopped["steps"]) == ("interrupted", rows(tmp_path)[-1]["steps"])
-    again = job("submit", *train, f"--steps={stopped['steps'] + 48}")
-    assert "Going on from step" in again.stdout
-    assert (status(tmp_path)["state"], status(tmp_path)["steps"]) == ("finished", stopped["steps"] + 48)
-
-
-def test_a_relative_folder_that_would_vanish_with_the_job_is_refused(cluster, tmp_path):
-    job, _ = cluster
-    (tmp_path / "notes.txt").write_text("a working folder")
-    done = job("submit", f"--working-dir={tmp_path}", "--", *MAJORRL, "train", *SMALL, "--out=run")
-    assert done.returncode != 0
-    assert "temporary job folder" in done.stdout
-
-
-def test_a_job_with_the_users_own_file_goes_on_after_an_edit_gives_it_another_folder(cluster, tmp_path):
-    job, _ = cluster
-    project, source = tmp_path / "project", (CHECKOUT / "tests/riddles.py").read_text()
+def test_a_team_spreads_outlives_a_node_uses_a_new_one_and_goes_on_after_a_stop(jobs, tmp_path):
+    project, out = tmp_path / "project", tmp_path / "run"
     project.mkdir()
-    train = [f"--working-dir={project}", "--", *MAJORRL, "train", "game.py:Cues", *QUIET, "--workers=1"]
-    for steps, edit in ((1024, ""), (2048, "# an edit\n")):
-        (project / "game.py").write_text(source + edit)
-        done = job("submit", *train, f"--steps={steps}", f"--out={tmp_path}/run")
-        assert status(tmp_path / "run")["steps"] == steps, done.stdout
-    assert "last trained: game.py" in done.stdout
+    (project / "game.py").write_text(source := (CHECKOUT / "tests/riddles.py").read_text())
+    train = [f"--working-dir={project}", "--", "majorrl", "train", "game.py:Cues", *QUIET, "--out", out]
+    train += ["envs=16", "horizon=8", "epochs=1", "minibatches=1", "validation.episodes=0"]
+    code, said = jobs.cli("submit", "--no-wait", "--submission-id=team", *train, "--steps=100000000")
+    assert code == 0, said
+    wait_until(lambda: len(rows(out)) >= 3)
+    assert requests.get(f"{jobs.url}/api/jobs/").status_code == 401
+    _, first, second = jobs.cluster.nodes
+    placed = jobs.actors()
+    assert {placed["worker-0-7"], placed["worker-8-15"]} == {first.facts["id"], second.facts["id"]}
+
+    victim = first if placed["learner"] == first.facts["id"] else second
+    victim.kill()
+    wait_until(lambda: "Another takes on its share" in jobs.log("team"), pause=0.5)
+    before = len(rows(out))
+    wait_until(lambda: len(rows(out)) > before + 3)
+    third = jobs.cluster.add_node(1).wait_until_up()
+    wait_until(lambda: "There is room again" in jobs.log("team"), pause=0.5)
+    assert Counter(node for name, node in jobs.actors().items() if "worker" in name)[third.facts["id"]] == 1
+
+    jobs.cli("stop", "team")
+    stopped = status(out)
+    assert (stopped["state"], stopped["steps"]) == ("interrupted", rows(out)[-1]["steps"])
+    (project / "game.py").write_text(source + "# an edit, which gives the job another folder\n")
+    _, said = jobs.cli("submit", *train, f"--steps={stopped['steps'] + 128}")
+    assert "Going on from step" in said
+    assert "last trained: game.py" in said
+    assert [row["steps"] for row in rows(out)] == list(range(128, stopped["steps"] + 129, 128))
+
+
+def test_a_league_from_a_shipped_checkout_runs_async_and_exports_what_grafana_asks_for(jobs, tmp_path):
+    page = (CHECKOUT / "docs" / "league.md").read_text()
+    (tmp_path / "joust.py").write_text(re.search(r"# joust\.py\n(.*?)```", page, re.DOTALL)[1])
+    out = tmp_path.with_name("league")
+    words = ["--runtime-env=cluster/runtime_env.yaml", f"--working-dir={tmp_path}", "--", "python", "-m"]
+    words += [
+        "majorrl",
+        "league",
+        "joust.py:Joust",
+        *QUIET,
+        "lag=async",
+        "envs=17",
+        "horizon=8",
+        "--workers=2",
+    ]
+    words += ["league.round_steps=680", "league.games=8", "league.generations=1000", "league.epsilon=-1"]
+    code, said = jobs.cli("submit", "--no-wait", "--submission-id=league", *words, "--out", out)
+    assert code == 0, said
+    wait_until(lambda: len(rows(out)) >= 12)
+    assert any(name.startswith("league-") for name in jobs.actors())
+    asked = set(re.findall(r"ray_majorrl_\w+", (CHECKOUT / "cluster/grafana.json").read_text()))
+    assert len(asked) >= 8
+    wait_until(lambda: asked <= set(re.findall(r"^\w+", jobs.metrics(), re.MULTILINE)), pause=1)
+    jobs.cli("stop", "league")
+    found = rows(out)
+    assert [row["steps"] for row in found] == list(range(136, status(out)["steps"] + 1, 136))
+    assert 0 < max(row["async/oldest"] for row in found) < 5  # none from before its round
+    assert sum(member["kind"] == "frozen" for member in status(out)["members"]) >= 2
+
+
+def test_what_cannot_work_is_named_at_once(jobs, tmp_path):
+    (tmp_path / "numba-0.1.dist-info").mkdir()
+    (tmp_path / "numba-0.1.dist-info/METADATA").write_text("Name: numba\nVersion: 0.1\n")
+
+    def refusal(*words):
+        code, said = jobs.cli("submit", f"--working-dir={tmp_path}", "--", *words)
+        assert (bool(code), "Traceback" in said) == (True, False), said
+        return said
+
+    train = ["majorrl", "train", "gym/CartPole-v1", *QUIET]
+    assert "temporary job folder" in refusal(*train, "--out=run")
+    # The actors have the working folder on their path, and here the driver has not.
+    said = refusal("env", "PYTHONPATH=", *train, "--out", tmp_path.with_name("mismatch"))
+    assert re.search(r"Node .* differs from this one: numba is 0\.1 there", said)

@@ -27,7 +27,8 @@ def test_killing_each_actor_and_then_the_command_changes_nothing(spawn, tmp_path
     process.kill()
     errors = process.communicate()[1]
     assert all(
-        line in errors for line in ("Replacing the league manager", "Replacing the worker", "Replacing the learner")
+        line in errors
+        for line in ("Replacing the league manager", "Replacing the worker", "Replacing the learner")
     )
     assert (status(broken)["state"], status(broken)["stage"]) == ("interrupted", "specialists")
 
