@@ -9,6 +9,11 @@ from jaxtyping import Bool, Float, Int, Shaped, UInt8
 
 from majorrl_envs.spec import Spec
 
+Picture = UInt8[np.ndarray, "row column 3"]
+
+RGB_ARRAY = "rgb_array"  # the render mode that gives a picture
+USUAL_TICK_RATE = 30.0  # hertz, for what draws itself but does not say how fast it runs
+
 
 @dataclass(slots=True)
 class View:
@@ -66,5 +71,7 @@ class BatchedEnv(Protocol):
 
 @runtime_checkable
 class Drawable(Protocol):
-    def render(self, copy: int) -> UInt8[np.ndarray, "row column 3"]:
-        """One copy as it is now, for a person to look at."""
+    """It may also have a `tick_rate`, in hertz, by which it is shown at its true speed."""
+
+    def render(self, copy: int) -> Picture:
+        """One copy, for a person to look at. After a step that ended its episode, that one's last moment."""

@@ -55,12 +55,15 @@ class Copies(ABC):
         self._seeds[:], self._episodes[:], self._started = seeds, 0, True
         return np.arange(len(seeds))
 
+    def _require_reset(self, method: str) -> None:
+        if not self._started:
+            raise InputError(f"Call reset before {method}.")
+
     def _checked(
         self, actions: Float[np.ndarray, "env agent slot"], repeat: int
     ) -> Float[np.ndarray, "env agent slot"]:
         actions = np.array(actions, dtype=np.float32, order="C")  # one array type, so one compilation
-        if not self._started:
-            raise InputError("Call reset before step.")
+        self._require_reset("step")
         if actions.shape != self._action_shape:
             raise InputError(f"Actions must have shape {self._action_shape}, not {actions.shape}.")
         if math.isnan(np.vdot(actions, actions)):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from jaxtyping import Bool, Float, UInt8
+from jaxtyping import Bool, Float
 from pettingzoo import ParallelEnv
 
 from majorrl_envs.adapters.outside import OutsideTask
 from majorrl_envs.adapters.parallel_shim import ParallelShim
-from majorrl_envs.contract import BatchedEnv, Drawable, View
+from majorrl_envs.contract import RGB_ARRAY, BatchedEnv, Drawable, Picture, View
 from majorrl_envs.errors import InputError, unknown
 from majorrl_envs.spec import Agent, Part
 from majorrl_envs.task import Task
@@ -23,14 +23,14 @@ def as_parallel(task: Task, name: str, render_mode: str | None = None) -> Parall
     if isinstance(task, OutsideTask) and not task.findings().batched:
         (shim,) = task.shims(1)
         return shim.env if isinstance(shim.env, ParallelEnv) else ParallelShim(shim, name)
-    return ParallelTask(task.build(1), name, render_mode)
+    return ParallelTask(task.build_drawn() if render_mode else task.build(1), name, render_mode)
 
 
 class ParallelTask(ParallelEnv):  # type: ignore[misc]
     """A batch of one copy, with arrays turned into dicts by agent."""
 
     def __init__(self, env: BatchedEnv, name: str, render_mode: str | None = None) -> None:
-        spec, modes = env.spec, ["rgb_array"] if isinstance(env, Drawable) else []
+        spec, modes = env.spec, [RGB_ARRAY] if isinstance(env, Drawable) else []
         if render_mode not in (None, *modes):
             raise InputError(f"render_mode={render_mode!r}: {name} offers {' or '.join(modes) or 'none'}.")
         self.metadata, self.render_mode = {"name": name, "render_modes": modes}, render_mode
@@ -97,7 +97,7 @@ class ParallelTask(ParallelEnv):  # type: ignore[misc]
             raise NotImplementedError(f"{self.metadata['name']} has no global state.")
         return np.array(self._view.state[0], dtype=np.float32)
 
-    def render(self) -> UInt8[np.ndarray, "row column 3"]:
+    def render(self) -> Picture:
         if not isinstance(self._env, Drawable):
             raise NotImplementedError(f"{self.metadata['name']} cannot draw itself.")
         return self._env.render(0)

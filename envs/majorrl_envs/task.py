@@ -38,12 +38,19 @@ class Task(BaseModel):
     @abstractmethod
     def build(self, count: int) -> BatchedEnv: ...
 
+    def build_drawn(self) -> BatchedEnv:
+        """One copy, which is `Drawable` if the task can be. It plays as any other, but may be slower."""
+        return self.build(1)
+
     def outline(self) -> Outline:
         """The task as a two-player game, if it is one."""
         raise InputError("A league needs a two-player game: arena, openspiel/NAME or file.py:factory.")
 
     def build_game(self, count: int) -> Game:
         raise NotImplementedError
+
+    def build_drawn_game(self) -> Game:
+        return self.build_game(1)
 
     def for_training(self) -> Self:
         """With only agents who are on one team. A game then fills the other seats itself."""

@@ -225,3 +225,16 @@ assert not {"jaxmarl", "jaxmarl.environments", "matplotlib"} & sys.modules.keys(
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@needs_jaxmarl
+def test_the_picture_of_a_won_battle_has_no_enemy_left(env):
+    def enemy_pixels():
+        return (env.render(0) == (0xFF, 0x7B, 0x72)).all(axis=2).sum()
+
+    staged(env, [45, 45, 45, 1, 0, 0])
+    assert enemy_pixels() > 100
+    assert env.step(everyone(FIRST_ATTACK), repeat=4).won.all()
+    assert enemy_pixels() == 0
+    env.step(everyone(STOP))
+    assert enemy_pixels() > 300

@@ -25,12 +25,13 @@ class Call:
         }
         names = list(self._named)
         self.takes_count = names[:1] == [COUNT]
+        self._takes_any = any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters)
         if len(parameters) == 1 and names in CONFIGS and names[0] not in options:
             keeps_default = not options and self._named[names[0]].default not in (Parameter.empty, None)
             options = {} if keeps_default else {names[0]: dict(options)}
         self._options = options
 
-        if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters):
+        if not self._takes_any:
             for key in options:
                 if key not in names:
                     raise (
@@ -57,6 +58,16 @@ class Call:
             if found and found[1] in self._options and found[1] not in self._named:
                 raise self._unknown(found[1]) from None
             raise
+
+    def offering(self, key: str, value: Any) -> Any:
+        """Call with one more option, if the factory takes it."""
+        if key in self._named or self._takes_any:
+            try:
+                return self._factory(**deepcopy(dict(self._options)) | {key: value})
+            except TypeError as error:
+                if f"unexpected keyword argument '{key}'" not in str(error):
+                    raise
+        return self()
 
     def _unknown(self, key: str) -> InputError:
         return InputError(f"Unknown key 'env.{key}'. {self._task} takes no such option.")

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
-from majorrl_envs.contract import BatchedEnv, Transition, View
+from majorrl_envs.contract import USUAL_TICK_RATE, BatchedEnv, Transition, View
 from majorrl_envs.errors import RunError, UnfitError
 from majorrl_envs.shapes import check_shapes
 from majorrl_envs.spec import Spec
@@ -38,6 +38,12 @@ class Copying:
 
     def close(self) -> None:
         self.env.close()
+
+
+class DrawnCopying(Copying):
+    def __init__(self, env: Any) -> None:
+        super().__init__(env, 1)
+        self.render, self.tick_rate = env.render, getattr(env, "tick_rate", USUAL_TICK_RATE)
 
 
 def try_out(env: BatchedEnv, spec: Spec) -> None:

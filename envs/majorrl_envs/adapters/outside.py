@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from pydantic import InstanceOf, PrivateAttr
 
 from majorrl_envs.adapters.arguments import COUNT, Call
-from majorrl_envs.adapters.batched import Copying, try_out
+from majorrl_envs.adapters.batched import Copying, DrawnCopying, try_out
 from majorrl_envs.adapters.gym import GymFactory
 from majorrl_envs.code import Factory
-from majorrl_envs.contract import BatchedEnv
+from majorrl_envs.contract import RGB_ARRAY, BatchedEnv, Drawable
 from majorrl_envs.errors import InputError
 from majorrl_envs.game import Game, Outline
 from majorrl_envs.spec import Spec
@@ -61,10 +61,17 @@ class OutsideTask(Task):
 
         if not self.findings().batched:
             return Adapter(self.shims(count), self.spec())
-        made = self._make(count)
-        if isinstance(made, Task):
-            made = (made if self.with_state else made.without_state()).build(count)
-        return Copying(made, count)
+        made = self._batched(count)
+        return Copying(made.build(count) if isinstance(made, Task) else made, count)
+
+    def build_drawn(self) -> BatchedEnv:
+        from majorrl_envs.adapters.drawn import DrawnAdapter
+
+        if not self.findings().batched:
+            return DrawnAdapter(self._drawn_shim(), self.spec(), self.factory.name)
+        made = self._batched(1)
+        env = made.build_drawn() if isinstance(made, Task) else made
+        return DrawnCopying(env) if isinstance(env, Drawable) else Copying(env, 1)
 
     def outline(self) -> Outline:
         from majorrl_envs.adapters.match import outline_of
@@ -78,6 +85,11 @@ class OutsideTask(Task):
         from majorrl_envs.adapters.match import OutsideGame
 
         return OutsideGame(self.shims(count, is_game=True), self.outline())
+
+    def build_drawn_game(self) -> Game:
+        from majorrl_envs.adapters.drawn import DrawnGame
+
+        return DrawnGame(self._drawn_shim(is_game=True), self.outline(), self.factory.name)
 
     def shims(self, count: int, is_game: bool = False) -> list["Shim"]:
         """Separate copies of an environment that is not batched."""
@@ -93,6 +105,15 @@ class OutsideTask(Task):
                 on_failure.callback(shim.close)
             on_failure.pop_all()
         return list(shims.values())
+
+    def _drawn_shim(self, is_game: bool = False) -> "Shim":
+        from majorrl_envs.adapters.libraries import wrap
+
+        return wrap(self._call().offering("render_mode", RGB_ARRAY), self.factory.name, is_game)
+
+    def _batched(self, count: int) -> Any:
+        made = self._make(count)
+        return made.without_state() if isinstance(made, Task) and not self.with_state else made
 
     def _call(self) -> Call:
         return Call(self.factory.load(), self.options, self.factory.name)

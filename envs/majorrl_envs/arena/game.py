@@ -6,23 +6,27 @@ import numpy as np
 from jaxtyping import Float, Int, Shaped
 
 from majorrl_envs.arena.kernels import Sights, begin_matches, consult, look, play
-from majorrl_envs.arena.records import MATCH, tabulate
+from majorrl_envs.arena.records import MATCH, Record, tabulate
 from majorrl_envs.arena.styles import STYLES, TREES
 from majorrl_envs.arena.task import Arena
-from majorrl_envs.arena.terms import ACTION_COUNT
-from majorrl_envs.contract import View
+from majorrl_envs.arena.terms import ACTION_COUNT, TICK_RATE
+from majorrl_envs.contract import Picture, View
 from majorrl_envs.game import Chosen, Game, Rows, Turn, with_chosen
 
 
 class ArenaGame(Game):
-    def __init__(self, task: Arena, count: int) -> None:
+    tick_rate = TICK_RATE
+
+    def __init__(self, task: Arena, count: int, own_seat: int = 0) -> None:
+        """`own_seat` gets the summon and the scroll that the task names."""
         self._matches, self._tables, self._weights = (
             np.zeros(count, MATCH),
             tabulate(task.cast),
             task.weights(),
         )
+        self.roster = task.cast
         self._integers = self._matches.view(np.int32).reshape(count, -1)
-        self._wanted, self._styles = task.line_up({}), np.array(task.styles())
+        self._wanted, self._styles = np.roll(task.line_up({}), own_seat, axis=0), np.array(task.styles())
         shapes = {name: (count, 2, *part.shape) for name, part in task.spec().observations.items()}
         parts = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
         both, mask = np.ones((count, 2), dtype=bool), np.zeros((count, 2, ACTION_COUNT), dtype=bool)
@@ -49,6 +53,14 @@ class ArenaGame(Game):
         actions = np.empty(len(rows), np.int64)
         consult(self._matches, rows, seats, list(STYLES).index(bot), self._tables, TREES, actions)
         return actions
+
+    def fighter(self, copy: int, seat: int) -> Record:
+        return self._matches[copy]["sides"][seat]["fighter"]
+
+    def render(self, copy: int = 0, early: float = 0) -> Picture:
+        from majorrl_envs.arena.picture import draw
+
+        return draw(self._matches[copy], self.roster, early)
 
     def state_dict(self) -> dict[str, Shaped[np.ndarray, "env ..."]]:
         return {"match": self._integers.copy()}

@@ -4,20 +4,22 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int, Shaped, UInt8
+from jaxtyping import Float, Int, Shaped
 
 from majorrl_envs.arena.kernels import Sights, begin_matches, consult, first_illegal, look, play
 from majorrl_envs.arena.records import MATCH, Record, tabulate
 from majorrl_envs.arena.styles import STYLES, TREES
 from majorrl_envs.arena.task import SEATS, Arena, id_of
-from majorrl_envs.arena.terms import ACTION_COUNT, ACTIONS, MATCH_TICKS
+from majorrl_envs.arena.terms import ACTION_COUNT, ACTIONS, MATCH_TICKS, TICK_RATE
 from majorrl_envs.chance import mix
-from majorrl_envs.contract import Transition, View
+from majorrl_envs.contract import Picture, Transition, View
 from majorrl_envs.copies import Copies, rows_of
 from majorrl_envs.errors import InputError
 
 
 class ArenaSimulator(Copies):
+    tick_rate = TICK_RATE
+
     def __init__(self, task: Arena, count: int) -> None:
         super().__init__(task.spec(), count)
         self.matches = np.zeros(count, MATCH)
@@ -71,15 +73,11 @@ class ArenaSimulator(Copies):
         consult(self.matches, self._all, seats, tree, self._tables, TREES, actions)
         return actions
 
-    def render(self, copy: int = 0) -> UInt8[np.ndarray, "row column 3"]:
-        """After the step that ended a match, this is its last moment and not the next one's first."""
+    def render(self, copy: int = 0) -> Picture:
         from majorrl_envs.arena.picture import draw
 
-        if not self._started:
-            raise InputError("Call reset before render.")
-        return draw(
-            np.array([self._just_ended.get(copy, self.matches[copy])]).view(np.recarray)[0], self._task.cast
-        )
+        self._require_reset("render")
+        return draw(self._just_ended.get(copy, self.matches[copy]), self._task.cast)
 
     def _state(self) -> dict[str, Shaped[np.ndarray, "env ..."]]:
         return {"match": self._integers, "seed": self._seeds, "episode": self._episodes}

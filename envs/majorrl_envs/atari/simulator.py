@@ -18,21 +18,7 @@ NOOP = 0
 
 class AtariSimulator(Solo):
     def __init__(self, task: Atari, count: int) -> None:
-        ALEInterface.setLoggerMode(LoggerMode.Error)
-        self._games = AtariVectorEnv(
-            task.game,
-            max(count, 1),
-            num_threads=1,  # a worker has one core
-            max_num_frames_per_episode=task.max_frames,
-            repeat_action_probability=task.sticky_actions,
-            full_action_space=task.full_action_space,
-            autoreset_mode="SameStep",
-            stack_num=1,  # `frames` stacks them, so that a replay can keep each once
-            frameskip=task.frame_skip,
-            maxpool=task.frame_skip > 1,
-            noop_max=task.noops,
-            reward_clipping=False,
-        )
+        self._games = console(task, count)
         super().__init__(solo_spec((SIDE, SIDE, 1), int(self._games.single_action_space.n)), count)
 
     def reset(self, seeds: Int[np.ndarray, "env"], options: Mapping[str, Any] | None = None) -> View:
@@ -58,3 +44,22 @@ class AtariSimulator(Solo):
                 break
         self._images = frames[:, 0, ..., None]
         return self._transition(rewards, over, ended, finals)
+
+
+def console(task: Atari, count: int, **screen: Any) -> Any:
+    ALEInterface.setLoggerMode(LoggerMode.Error)
+    return AtariVectorEnv(
+        task.game,
+        max(count, 1),
+        num_threads=1,  # a worker has one core
+        max_num_frames_per_episode=task.max_frames,
+        repeat_action_probability=task.sticky_actions,
+        full_action_space=task.full_action_space,
+        autoreset_mode="SameStep",
+        stack_num=1,  # `frames` stacks them, so that a replay can keep each once
+        frameskip=task.frame_skip,
+        maxpool=task.frame_skip > 1,
+        noop_max=task.noops,
+        reward_clipping=False,
+        **screen,
+    )

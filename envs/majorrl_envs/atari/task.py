@@ -48,6 +48,12 @@ class Atari(Benchmark):
             raise unknown("Atari game", self.scenario, sorted({*get_all_rom_ids()} - {*TWO_PLAYERS_ONLY}))
         return AtariSimulator(self, count)
 
+    def build_drawn(self) -> BatchedEnv:
+        self.spec()  # refuses what cannot be built
+        from majorrl_envs.atari.drawn import DrawnAtari
+
+        return DrawnAtari(self)
+
 
 @cache
 def _spec(task: Atari) -> Spec:

@@ -45,6 +45,7 @@ class DroneSimulator(DroneBatch):
     def load_state_dict(self, state: Mapping[str, Shaped[np.ndarray, "env ..."]]) -> View:
         if self._cameras:
             self._cameras.drawn[:] = NEVER
+        self._ending, self._trails = None, {}
         return super().load_state_dict(state)
 
     def _state(self) -> dict[str, Shaped[np.ndarray, "env ..."]]:

@@ -55,9 +55,9 @@ class Match:
             return [goals] * self._agents
         return [goals + self._checkpoint_reward(controller, goals) for controller in controllers]
 
-    def pitch(self) -> tuple[Any, ...]:
-        """This match's row of each field of a `Pitch`."""
-        info, held = self._info, self._engine.sticky_action_state
+    def pitch(self, at_whistle: bool = False) -> tuple[Any, ...]:
+        """This match's row of each field of a `Pitch`. `at_whistle` is before play was set up again."""
+        info, held = self._whistled if at_whistle else self._info, self._engine.sticky_action_state
         place, motion = info.ball_position, info.ball_direction
         shown = STICKY if self._task.observation == "egocentric" else ()
         return (
@@ -76,8 +76,10 @@ class Match:
 
     def _await_play(self) -> None:
         # get_info describes whichever engine was used last, so it must follow a call to this one.
-        while not (info := self._engine.get_info()).is_in_play:
+        info = self._whistled = self._engine.get_info()
+        while not info.is_in_play:
             self._engine.step()
+            info = self._engine.get_info()
         controllers = info.left_controllers
         self._controlled = [controllers[index].controlled_player for index in range(self._agents)]
         self._seats.follow(self._controlled)

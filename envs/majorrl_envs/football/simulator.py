@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
-from majorrl_envs.contract import Transition, View
+from majorrl_envs.contract import Picture, Transition, View
 from majorrl_envs.errors import InputError
 from majorrl_envs.football.features import ACTIONS, Pitch, observe
 from majorrl_envs.football.match import Match
@@ -15,9 +15,12 @@ from majorrl_envs.spec import Spec
 
 
 class FootballSimulator:
+    tick_rate = 10
+
     def __init__(self, task: Football, spec: Spec, count: int) -> None:
         self.spec, self._task = spec, task
         self._matches = [Match(task) for _ in range(count)]
+        self._just_ended: dict[Match, tuple[Any, ...]] = {}
 
     def reset(self, seeds: Int[np.ndarray, "env"], options: Mapping[str, Any] | None = None) -> View:
         if options:
@@ -25,6 +28,7 @@ class FootballSimulator:
         for match, seed in zip(self._matches, seeds.tolist(), strict=True):
             match.seed(seed)
             match.kick_off()
+        self._just_ended = {}
         return self._view(self._matches)
 
     def step(self, actions: Float[np.ndarray, "env agent slot"], repeat: int = 1) -> Transition:
@@ -39,6 +43,7 @@ class FootballSimulator:
         ended, decided, ahead = np.array([(m.ended, m.decided, m.lead > 0) for m in self._matches]).T
         over = [match for match in self._matches if match.ended]
         final = self._view(over) if over else None
+        self._just_ended = {match: match.pitch(at_whistle=True) for match in over}
         for match in over:
             match.kick_off()
         return Transition(
@@ -50,6 +55,12 @@ class FootballSimulator:
             final=final,
             won=ended & ahead,
         )
+
+    def render(self, copy: int = 0) -> Picture:
+        from majorrl_envs.football.picture import draw
+
+        match = self._matches[copy]
+        return draw(Pitch(*map(np.array, self._just_ended.get(match) or match.pitch())))
 
     def state_dict(self) -> dict[str, Shaped[np.ndarray, "env ..."]]:
         return {}

@@ -7,9 +7,10 @@ import mujoco
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 
-from majorrl_envs.contract import Transition, View
+from majorrl_envs.contract import Picture, Transition, View
 from majorrl_envs.copies import Copies
 from majorrl_envs.errors import InputError
+from majorrl_envs.headless import opengl
 from majorrl_envs.mujoco.bodies import BODIES, Controls
 from majorrl_envs.mujoco.layout import Layout, Rows, Sensors
 from majorrl_envs.mujoco.upstream import whole_env
@@ -30,12 +31,18 @@ class MujocoSimulator(Copies):
         self._middle, self._reach = (high + low) / 2, (high - low) / 2
         self._physics = np.zeros((count, mujoco.mj_stateSize(self._env.model, PHYSICS)))
         self._readings = np.zeros((count, self._sensors.size))
+        self._env.model.vis.quality.shadowsize = (
+            1024  # finer shadows more than double a frame's time on a CPU
+        )
+        self.tick_rate = 1 / self._env.dt
+        self._just_ended: dict[int, np.ndarray] = {}
 
     def reset(self, seeds: Int[np.ndarray, "env"], options: Mapping[str, Any] | None = None) -> View:
         """A copy's first episode is the one that `mamujoco_v1` starts from the same seed."""
         if options:
             raise InputError(f"MuJoCo tasks take no reset options, but got {', '.join(map(str, options))}.")
         self._begin(self._seed(seeds))
+        self._just_ended = {}
         return self._view()
 
     def step(self, actions: Float[np.ndarray, "env agent slot"], repeat: int = 1) -> Transition:
@@ -53,10 +60,11 @@ class MujocoSimulator(Copies):
             fallen[rows] = np.logical_not(healthy)
             ended = fallen | void | (self._ticks == self._limit)
 
-        final = None
+        final, self._just_ended = None, {}
         if ended.any():
             self._readings[void], rewards[void], fallen[void] = before[void], 0, False
             final = self._view_of(self._readings[ended])
+            self._just_ended = dict(zip(np.flatnonzero(ended).tolist(), self._physics[ended], strict=True))
             self._episodes[ended] += 1
             self._begin(np.flatnonzero(ended))
         paid, over = (column[:, None].repeat(len(self.spec.agents), axis=1) for column in (rewards, fallen))
@@ -64,6 +72,21 @@ class MujocoSimulator(Copies):
         return Transition(
             self._view(), paid, over, ended, truncated, final, void=void if void.any() else None
         )
+
+    def load_state_dict(self, state: Mapping[str, Shaped[np.ndarray, "env ..."]]) -> View:
+        self._just_ended = {}
+        return super().load_state_dict(state)
+
+    def render(self, copy: int = 0) -> Picture:
+        self._require_reset("render")
+        env = self._env
+        mujoco.mj_setState(env.model, env.data, self._just_ended.get(copy, self._physics[copy]), PHYSICS)
+        mujoco.mj_forward(env.model, env.data)
+        with opengl("MuJoCo"):
+            return np.array(env.mujoco_renderer.render("rgb_array"))
+
+    def close(self) -> None:
+        self._env.close()
 
     def _tick(
         self, rows: Int[np.ndarray, "row"], controls: Controls

@@ -25,6 +25,7 @@ class Rules:
                 scenario=smax.map_name_to_scenario(task.scenario), **task.model_dump(exclude={"state"})
             )
             _, example = jax.eval_shape(self._env.reset, jax.random.PRNGKey(0))
+        self.smax = self._env._env  # inside the wrapper that moves the enemies
         leaves, self._tree = jax.tree.flatten_with_path(example)
         self._names = [path[-1].name for path, _ in leaves]
         self.begin = self._batched(self._begin)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
-from majorrl_envs.contract import Transition, View
+from majorrl_envs.contract import Picture, Transition, View
 from majorrl_envs.errors import InputError
 from majorrl_envs.smax.rules import Rows, rules_of
 from majorrl_envs.smax.tasks import PART, Smax
@@ -21,6 +21,8 @@ class SmaxSimulator:
     def __init__(self, task: Smax, spec: Spec, count: int) -> None:
         self.spec = spec
         self._rules, self._count, self._allies = rules_of(task), count, len(spec.agents)
+        self.tick_rate = 1 / (self._rules.smax.time_per_step * self._rules.smax.world_steps_per_env_step)
+        self._ending: tuple[list[int], Rows] | None = None  # the copies that have just ended, as they did
 
     def reset(self, seeds: Int[np.ndarray, "env"], options: Mapping[str, Any] | None = None) -> View:
         if options:
@@ -44,19 +46,28 @@ class SmaxSimulator:
         won = np.asarray(allies.any(axis=1) & ~enemies.any(axis=1))
         truncated = ended & allies.any(axis=1) & ~won
         terminated = present & (~allies | won[:, None])
-        final = None
+        final = self._ending = None
         if ended.any():
             last = select(battles, ended)
+            self._ending = np.flatnonzero(ended).tolist(), last
             final = self._view(last, in_chunks(self._rules.observe, last))
             assign(battles, ended, in_chunks(self._rules.begin, {"key": last["key"]}))
         view = self._view(battles, self._rules.observe(battles))
         return Transition(view, reward[:, None] * present, terminated, ended, truncated, final, won=won)
 
+    def render(self, copy: int = 0) -> Picture:
+        from majorrl_envs.smax.picture import draw
+
+        battles, row = self._battles, copy
+        if self._ending and copy in self._ending[0]:
+            battles, row = self._ending[1], self._ending[0].index(copy)
+        return draw({name: rows[row] for name, rows in battles.items()}, self._rules.smax)
+
     def state_dict(self) -> dict[str, Shaped[np.ndarray, "env ..."]]:
         return {name: rows.copy() for name, rows in self._battles.items()}
 
     def load_state_dict(self, state: Mapping[str, Shaped[np.ndarray, "env ..."]]) -> View:
-        self._battles = {name: np.array(rows) for name, rows in state.items()}
+        self._battles, self._ending = {name: np.array(rows) for name, rows in state.items()}, None
         return self._view(self._battles, self._rules.observe(self._battles))
 
     def close(self) -> None:

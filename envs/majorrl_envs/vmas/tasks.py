@@ -33,6 +33,12 @@ class Vmas(Benchmark):
 
         return VmasSimulator(self, source, count)
 
+    def build_drawn(self) -> BatchedEnv:
+        source = self.source()
+        from majorrl_envs.vmas.drawn import DrawnVmas
+
+        return DrawnVmas(self, source)
+
     def source(self) -> Path:
         """The scenario's file."""
         require("vmas", "pip install '.[vmas]'")

@@ -26,6 +26,7 @@ class World(Environment):  # type: ignore[misc]
     step = unwrap(Environment.step)
     reset = unwrap(Environment.reset)
     reset_at = unwrap(Environment.reset_at)
+    render = unwrap(Environment.render)
     get_from_scenario = unwrap(Environment.get_from_scenario)
 
 

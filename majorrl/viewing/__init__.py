@@ -1,0 +1,1 @@
+"""Videos of a run, and fights against it in a window."""
