@@ -62,13 +62,14 @@ def write_video(file: Path, frames: Iterator[Picture], fps: float) -> None:
 def _ffmpeg(folder: str, options: str, frames: Iterator[Picture] | None = None) -> None:
     command = [get_ffmpeg_exe(), "-nostdin", "-loglevel", "error", *options.split()]
     with TemporaryFile() as log:
-        with subprocess.Popen(command, bufsize=0, cwd=folder, stdin=subprocess.PIPE, stderr=log) as process:
+        with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stderr=log) as process:
             assert process.stdin
             for frame in frames or ():
                 with suppress(BrokenPipeError):  # its log says why
                     process.stdin.write(frame.tobytes())
                 if process.poll() is not None:
                     break
+            process.communicate()
         if process.returncode:
             log.seek(0)
             raise RunError(f"ffmpeg failed: {log.read().decode(errors='replace').strip()[-300:]}")
