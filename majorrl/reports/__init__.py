@@ -4,7 +4,7 @@ import os
 
 
 def report(*paths: str | os.PathLike[str], to: str | os.PathLike[str]) -> str:
-    """Write the page for these folders of runs or sweeps, and return where it is. No run's code is imported."""
+    """Write the page for these runs or sweeps, and return where it is. No run's own code is imported."""
     from majorrl.errors import InputError
     from majorrl.reports.page import render
     from majorrl.reports.reading import read_all

@@ -86,8 +86,8 @@ class Chart:
         lines = [line for curve in self.curves for line in ((curve.x, curve.y), *curve.alone)]
         bands = [edge for curve in self.curves for edge in curve.band or ()]
         end = max(x.max(initial=0) for x, _ in lines) or 1
-        ticks = [tick for tick in Axis.over([[0, end]]).ticks if tick <= end]
-        return Axis(ticks, 0, end), Axis.over([*(y for _, y in lines), *bands], self.is_share)
+        ticks = [tick for tick in Axis.over([[0, end]]).ticks if tick <= 1.02 * end]
+        return Axis(ticks, 0, max(end, *ticks)), Axis.over([*(y for _, y in lines), *bands], self.is_share)
 
 
 def path(x: Column, y: Column) -> str:

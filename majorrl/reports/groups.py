@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from majorrl.config.resolve import flatten
+from majorrl.config.resolve import UNSET, flatten
+from majorrl.config.schema import CHANGEABLE
 from majorrl.reports.reading import Run
 from majorrl.sweeps.design import spelled
 
 IGNORED = ("seed", "tracking", "checkpoint_seconds")
-SELF_EXPLAINING = ("algo", "preset")  # their values need no key
+FEW_KEYS = 3
 
 
 @dataclass(frozen=True)
@@ -36,24 +37,32 @@ def differing(settings: Sequence[dict[str, str]]) -> list[str]:
 
 
 def _labelled(groups: list[list[Run]]) -> list[Group]:
-    """By as few keys as tell them apart: a method brings many settings of its own, which need no naming."""
+    """A method and a preset bring many settings of their own, which need no naming."""
     settings = [_settings(runs[0]) for runs in groups]
-    words = [[_first_word(runs[0], own)] for runs, own in zip(groups, settings, strict=True)]
-    for key in sorted(differing(settings), key=lambda key: key not in SELF_EXPLAINING):
-        for label in {tuple(own) for own in words}:
-            alike = [at for at, own in enumerate(words) if tuple(own) == label]
-            if len({settings[at].get(key) for at in alike}) > 1:
-                for at in alike:
-                    value = settings[at].get(key, "unset")
-                    words[at].append(value if key in SELF_EXPLAINING else f"{key}={value}")
-    return list(map(Group, map(", ".join, words), settings, groups))
+    has_presets = "preset" in differing(settings)
+    heads = [
+        [_method(runs[0]), *[own["preset"]] * has_presets] for runs, own in zip(groups, settings, strict=True)
+    ]
+
+    def label(head: list[str], own: dict[str, str]) -> str:
+        words = _telling(own, [other for other, its in zip(settings, heads, strict=True) if its == head])
+        return ", ".join(words if words and heads.count(head) == len(heads) else head + words)
+
+    return list(map(Group, map(label, heads, settings), settings, groups))
 
 
-def _first_word(run: Run, settings: dict[str, str]) -> str:
-    method = "league" if run.config.league else settings["algo"]
-    return (run.trial and run.trial.group) or method
+def _telling(own: dict[str, str], alike: list[dict[str, str]]) -> list[str]:
+    """All the keys that differ, if they are few. Otherwise those that it takes to tell the groups apart."""
+    keys = sorted(differing(alike), key=CHANGEABLE.__contains__)
+    kinds = [len({tuple(map(other.get, keys[:at])) for other in alike}) for at in range(len(keys) + 1)]
+    named = [key for at, key in enumerate(keys) if len(keys) <= FEW_KEYS or kinds[at + 1] > kinds[at]]
+    return [f"{key}={own.get(key, UNSET)}" for key in named] + ["…"] * (named != keys)
+
+
+def _method(run: Run) -> str:
+    return (run.trial and run.trial.group) or ("league" if run.config.league else run.config.algo)
 
 
 def _settings(run: Run) -> dict[str, str]:
-    flat = flatten(run.config.model_dump())
+    flat = flatten(run.config.model_dump()) | ({"sweep": run.location.split("/")[-2]} if run.trial else {})
     return {key: spelled(value) for key, value in flat.items() if key not in IGNORED}

@@ -33,10 +33,11 @@ def read_columns(file: Path) -> Columns:
         for line in lines:
             try:
                 row = from_json(line)
-                shapes[tuple(row)].append((count, *dict.values(row)))
-            except (TypeError, ValueError):
+            except ValueError:
                 continue
-            count += 1
+            if isinstance(row, dict):
+                shapes[tuple(row)].append((count, *row.values()))
+                count += 1
     columns: Columns = defaultdict(lambda: np.full(count, np.nan))
     for keys, rows in shapes.items():
         table = _numbers(rows)

@@ -52,7 +52,7 @@ def read_all(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[Run], list[R
             try:
                 runs[f"{location}/{trial.name}"] = read_run(f"{location}/{trial.name}", trial)
             except InputError as error:
-                is_lost = trial.state != "waiting" and not trial.error
+                is_lost = trial.weights_sha256 and not trial.error
                 absent.append(trial.model_copy(update={"error": str(error)}) if is_lost else trial)
     return list(runs.values()), absent
 
@@ -65,11 +65,11 @@ def read_run(location: str, trial: Result | None = None) -> Run:
         status, checkpoint = folder.status()
     except InputError as error:  # its curves can still be drawn
         status, checkpoint = {"state": "damaged", "error": str(error)}, None
-    if trial and trial.state == "failed" and status["state"] != "running" and not status["error"]:
-        status |= {"state": "failed", "error": trial.error}  # its process died, and could not say so
-
-    is_evaluated = trial and trial.weights_sha256 == status.get("weights_sha256")
-    evaluation = (trial and is_evaluated and trial.evaluation) or {}
+    # What a sweep noted is out of date if the run has gone on since.
+    noted = trial if trial and trial.weights_sha256 == status.get("weights_sha256") else None
+    if noted and noted.state == "failed" and status["state"] != "running":
+        status |= {"state": "failed", "error": noted.error}  # a process that dies cannot say so itself
+    evaluation = (noted and noted.evaluation) or {}
     scores = {EVALUATED: evaluation.get("return"), EVALUATED_WINS: evaluation.get("win_rate")}
     if config.league:  # whose returns in training are against opponents that grow with it
         scores[AGAINST_BOTS] = last(columns, "league/against_bots")

@@ -12,6 +12,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -24,6 +25,7 @@ from majorrl.machine import usable_cores
 from majorrl.runs.signals import Signals
 from majorrl.runtime.cluster import connected
 from majorrl.runtime.crew import CRASHES
+from majorrl.runtime.waiting import PATIENCE_SECONDS
 from majorrl.sizing import memory_needs, store_bytes
 from majorrl.sweeps.job import Ending, Job
 
@@ -35,6 +37,8 @@ SWITCHES = {
     "TUNE_FORCE_TRIAL_CLEANUP_S": "10",  # for a trial to save, once told to stop
     "RAY_AIR_NEW_OUTPUT": "0",
 }
+
+log = logging.getLogger("majorrl")
 
 
 def run_jobs(
@@ -106,6 +110,14 @@ class Herald(tune.Callback):
         self, jobs: Sequence[Job], begun: Callable[[Job], None], ended: Callable[[Job, Ending], None]
     ) -> None:
         self.jobs, self.begun, self.ended = jobs, begun, ended
+        self.last_heard = time.monotonic()
+
+    def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        if any(trial.status == "RUNNING" for trial in trials):
+            self.last_heard = time.monotonic()
+        elif time.monotonic() - self.last_heard > PATIENCE_SECONDS:
+            self.last_heard = time.monotonic()
+            log.warning("Still waiting for the cluster to have room for a trial.")
 
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         self.begun(self.jobs[trial.config["job"]])
@@ -114,7 +126,7 @@ class Herald(tune.Callback):
         self.ended(self.jobs[trial.config["job"]], result["ending"])
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        reason = str(trial.get_error()).strip().splitlines()[-1][:200]
+        reason = Path(trial.error_file).read_text().strip().splitlines()[-1][:300]
         error = f"Its process died {trial.num_failures} times. {reason}"
         self.ended(self.jobs[trial.config["job"]], Ending("failed", error=error))
 

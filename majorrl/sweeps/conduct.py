@@ -63,6 +63,8 @@ class Sweep:
                 raise InputError(f"{trial.name}: {error}") from None
 
     def train(self, parallel: int | None) -> None:
+        for name in self._running():
+            raise InputError(f"Another process is training {name}. Stop it, or wait until its lease ends.")
         self._write()
         self.say(f"{self._tally()} in {self.place}. If the sweep stops, the same command goes on with it.")
         if not self.jobs:
@@ -73,6 +75,9 @@ class Sweep:
 
             run_jobs(self.jobs, parallel, signals, self._begin, self._end)
             if signals.received:
+                for name in self._running():
+                    self._look_again(name, "interrupted")
+                self._write()
                 self.say(f"Interrupted. {self._tally()}. The same command goes on with the rest.")
             signals.check()
 
@@ -84,8 +89,6 @@ class Sweep:
         facts = {key: getattr(trial, key) for key in ("name", "task", "group", "method", "seed")}
         folder = RunFolder(f"{self.place}/{trial.name}")
         result = _as_it_stands(Result(**facts, grid=trial.point), folder)
-        if result.state == "running":
-            raise InputError("Another process is training it. Stop that one, or wait until its lease ends.")
         if result.state != "waiting":
             _check_same_run(folder, plan)
         if earlier and earlier.weights_sha256 == result.weights_sha256:
@@ -100,19 +103,26 @@ class Sweep:
         self.results[trial.name] = result
 
     def _begin(self, job: Job) -> None:
-        steps = self.results[job.name].steps
+        steps, self.results[job.name].state = self.results[job.name].steps, "running"
         self.say(f"{job.name} goes on from step {steps:,}." if steps else f"{job.name} begins.")
 
     def _end(self, job: Job, ending: Ending) -> None:
-        result = _as_it_stands(self.results[job.name], RunFolder(job.location))
-        result.state, result.evaluation, result.error = ending.state, ending.evaluation, ending.error
-        self.results[job.name] = result
+        result = self._look_again(job.name, ending.state)
+        result.evaluation, result.error = ending.evaluation, ending.error
         self._write()
         if ending.state == "failed":
             log.warning("%s failed: %s", job.name, ending.traceback or ending.error)
         elif ending.state == "finished":
             score = describe_evaluation(ending.evaluation).splitlines()[0] if ending.evaluation else ""
             self.say(f"{job.name} finished ({self._finished()}/{len(self.results)}). {score}".strip())
+
+    def _look_again(self, name: str, state: str) -> Result:
+        result = self.results[name] = _as_it_stands(self.results[name], RunFolder(f"{self.place}/{name}"))
+        result.state, result.evaluation = state, None
+        return result
+
+    def _running(self) -> list[str]:
+        return [name for name, result in self.results.items() if result.state == "running"]
 
     def _write(self) -> None:
         write_results(self.place, list(self.results.values()))

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import product
@@ -44,15 +44,15 @@ class Trial:
         name = "_".join(re.sub(r"[^\w.+=-]+", "-", part, flags=re.ASCII).strip("-.") for part in parts)
         if len(name) > LONGEST_NAME or not (self.task + self.group).isascii():
             name = f"{name[:LONGEST_NAME]}-{sha256(ascii(self.task + self.group).encode()).hexdigest()[:8]}"
-        return f"{name}_seed{self.seed}"
+        return f"{name}_seed{self.seed}".lstrip("-")
 
 
 class Design(Section):
     tasks: dict[str, Settings] = Field(min_length=1)
-    methods: dict[str, Settings] = {}
+    methods: dict[str, Settings] = Field({})
     seeds: list[int] = Field([0], min_length=1)
-    grid: dict[str, list[Any]] = {}
-    settings: Settings = {}
+    grid: dict[str, list[Any]] = Field({})
+    settings: Settings = Field({})
     out: str | None = Field(None, min_length=1)
     parallel: int | None = Field(None, ge=1)
 
@@ -72,7 +72,7 @@ class Design(Section):
     def trials(self, overrides: Mapping[str, Any]) -> list[Trial]:
         """Seed by seed, so that a sweep that stops early can already compare its methods."""
         methods = self.methods or {"": {}}
-        axes = (self.seeds, self.tasks, methods, *self.grid.values())
+        axes: tuple[Collection[Any], ...] = (self.seeds, self.tasks, methods, *self.grid.values())
         if (count := math.prod(map(len, axes))) > MOST_TRIALS:
             raise InputError(f"This sweep has {count:,} trials, and the limit is {MOST_TRIALS:,}. Split it.")
         trials: dict[str, Trial] = {}
@@ -105,7 +105,7 @@ class Design(Section):
         if not all(isinstance(entry, str | dict) for entry in entries):
             raise ValueError("give a list of names, or `name: {key: value}` lines")
         pairs = [pair for one in entries for pair in ({one: None} if isinstance(one, str) else one).items()]
-        named = {str(name): {} if own is None else own for name, own in pairs}
+        named: dict[str, Any] = {str(name): {} if own is None else own for name, own in pairs}
         if len(named) < len(pairs):
             raise ValueError("name each of them once")
         return named
