@@ -69,7 +69,7 @@ class Curve:
         grid = marks if len(marks) <= POINTS else np.linspace(first, last, POINTS)
         middle, low, high = estimate(np.array([np.interp(grid, *line) for line in lines]))
         strays = [_part(line, *span) for line in lines for span in ((-np.inf, first), (last, np.inf))]
-        alone = [(x, y) for x, y in strays if len(x) > 1] if len(grid) else list(lines)
+        alone = [(x, y) for x, y in strays if np.ptp(x) > max(ends) / 50] if len(grid) else list(lines)
         return cls(label, colour, grid, middle, (low, high), alone)
 
 

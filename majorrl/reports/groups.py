@@ -52,11 +52,13 @@ def _labelled(groups: list[list[Run]]) -> list[Group]:
 
 
 def _telling(own: dict[str, str], alike: list[dict[str, str]]) -> list[str]:
-    """All the keys that differ, if they are few. Otherwise those that it takes to tell the groups apart."""
+    """All the keys that differ, if they are few. Otherwise those that it takes to tell this group apart."""
     keys = sorted(differing(alike), key=CHANGEABLE.__contains__)
-    kinds = [len({tuple(map(other.get, keys[:at])) for other in alike}) for at in range(len(keys) + 1)]
-    named = [key for at, key in enumerate(keys) if len(keys) <= FEW_KEYS or kinds[at + 1] > kinds[at]]
-    return [f"{key}={own.get(key, UNSET)}" for key in named] + ["…"] * (named != keys)
+    named = keys if len(keys) <= FEW_KEYS else []
+    while confusable := [one for one in alike if one != own and all(one.get(k) == own.get(k) for k in named)]:
+        matches = [sum(one.get(key) == own.get(key) for one in confusable) for key in keys]
+        named.append(keys[matches.index(min(matches))])
+    return [f"{key}={own.get(key, UNSET)}" for key in named] + ["…"] * (len(named) < len(keys))
 
 
 def _method(run: Run) -> str:

@@ -48,7 +48,10 @@ def in_a_task(groups: Sequence[Group]) -> Scoreboard:
 
 def over_tasks(tasks: Mapping[str, Sequence[Group]]) -> Scoreboard | None:
     """Of the groups that every task has, if two do. In each task, their worst run is 0 and their best 1."""
-    named = [{group.label: group for group in groups} for groups in tasks.values()]
+    named = [
+        {group.label: group for group in groups if any(run.scores for run in group.runs)}
+        for groups in tasks.values()
+    ]
     labels = [label for own in named[:1] for label in own if all(label in other for other in named)]
     if len(named) < 2 or len(labels) < 2:
         return None

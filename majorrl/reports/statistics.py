@@ -22,7 +22,7 @@ def estimate_over_tasks(scores: Sequence[Float[np.ndarray, "seed"]]) -> Float[np
 
 
 def _estimate(ordered: np.ndarray, strata: tuple[int, ...]) -> np.ndarray:
-    means = ordered.T @ _weights(strata)
+    means = np.einsum("r...,rs->...s", ordered, _weights(strata))  # too small a product for BLAS's threads
     low, high = np.moveaxis(np.sort(means[..., 1:])[..., [RESAMPLES // 40, -1 - RESAMPLES // 40]], -1, 0)
     return np.stack([means[..., 0], low, high])
 

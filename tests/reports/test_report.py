@@ -98,6 +98,12 @@ def test_seeds_form_groups_named_by_what_differs(tmp_path):
     ]
 
 
+def test_of_many_differences_a_label_names_only_enough(tmp_path):
+    settings = [{}, {"lr": 0.1, "gamma": 0.5, "clip": 0.5, "epochs": 9}, {"lr": 0.1, "epochs": 7}]
+    runs = read(*(made_up(tmp_path / str(at), **own) for at, own in enumerate(settings)))
+    assert [group.label for group in by_task(runs)["drones/flock"]] == [f"epochs={n}, …" for n in (3, 9, 7)]
+
+
 def test_a_groups_score_is_the_interquartile_mean_of_its_seeds(tmp_path):
     finals = (100, 30, -500, 20)
     runs = [
