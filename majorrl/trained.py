@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from jaxtyping import Bool, Float
 
 from majorrl.config.schema import Config
 from majorrl.errors import InputError
@@ -106,7 +107,12 @@ class Team:
 
     def _may_hold(self, view: View) -> bool:
         """Not once the team has changed, or a held choice is masked."""
-        chosen = self._held[:, : len(self.spec.choices)].astype(int) + np.cumsum([0, *self.spec.choices])[:-1]
-        legal = np.take_along_axis(view.action_mask[0], chosen, axis=1)
-        used = self.spec.used_slots[:, : legal.shape[1]]
-        return bool((view.present == self._holders).all() and legal[used & view.present[0, :, None]].all())
+        return bool((view.present == self._holders).all() and may_hold(self.spec, self._held[None], view)[0])
+
+
+def may_hold(spec: Spec, held: Float[np.ndarray, "env agent slot"], view: View) -> Bool[np.ndarray, "env"]:
+    """Whether all who are present may take these actions again."""
+    chosen = held[..., : len(spec.choices)].astype(int) + np.cumsum([0, *spec.choices])[:-1]
+    legal = np.take_along_axis(view.action_mask, chosen, axis=2)
+    asked = spec.used_slots[:, : legal.shape[2]] & view.present[..., None]
+    return np.asarray((legal | ~asked).all((1, 2)))

@@ -56,14 +56,7 @@ class MemberPolicy:
         if seed is not None:
             self._random = np.random.default_rng(seed)
         self._drawn = self._random.choice(len(self._mixture), size=2, p=self._mixture)
-        known = self._game.characters
-        if characters is not None and (isinstance(characters, str) or len(characters) != 2):
-            raise InputError(f"characters must be a name for each of the two seats, not {characters!r:.60}.")
-        for name in set(characters or ()) - set(known):
-            raise unknown("character", str(name), known)
-        self._characters = (
-            None if characters is None else np.array([known.index(name) for name in characters])
-        )
+        self._characters = None if characters is None else character_ids(characters, self._game.characters)
 
     @one_thread()
     def act(
@@ -102,3 +95,11 @@ class MemberPolicy:
         graph_rows[0, 0, : len(member.row)] = member.row
         own = seat_view(self.spec, view, np.array([0]), np.array([seat]), pair[None], graph_rows)
         return None if member.kind == "scripted" else Player(self._network(self._drawn[seat]), 1, 1), own
+
+
+def character_ids(characters: Sequence[str], known: Sequence[str]) -> np.ndarray:
+    if isinstance(characters, str) or len(characters) != 2:
+        raise InputError(f"characters must be a name for each of the two seats, not {characters!r:.60}.")
+    for name in set(characters) - set(known):
+        raise unknown("character", str(name), known)
+    return np.array([known.index(name) for name in characters])

@@ -1,7 +1,7 @@
 """The distribution over an agent's action: some discrete choices, then some continuous values."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import torch
 from jaxtyping import Bool, Float
@@ -63,5 +63,8 @@ class ActionDistribution(nn.Module):
 
     def logits(self, parameters: Parameters, mask: Mask) -> Iterator[Tensor]:
         if self.choices:
-            logits = torch.where(mask, parameters[..., : self.options], FORBIDDEN)
-            yield from logits.split_with_sizes(self.choices, dim=2)
+            yield from self.by_choice(torch.where(mask, parameters[..., : self.options], FORBIDDEN))
+
+    def by_choice(self, options: Tensor) -> Sequence[Tensor]:
+        """LiteRT cannot convert a split into one piece."""
+        return options.split_with_sizes(self.choices, dim=2) if len(self.choices) > 1 else [options]

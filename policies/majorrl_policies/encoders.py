@@ -79,6 +79,10 @@ class CustomParts(nn.Module):
 
     def forward(self, observations: Observations, present: Flags) -> list[Float[Tensor, "batch agent _"]]:
         """An absent agent's row is no observation, and the network might well make NaN of it."""
+        if torch.compiler.is_exporting():  # a file's shapes cannot follow who is present
+            rows = self._rows({name: part.flatten(0, 1) for name, part in observations.items()})
+            everyone = self.network(rows).float().view(*present.shape, self.size)
+            return [torch.where(present[..., None], everyone, 0)]
         features = torch.zeros(*present.shape, self.size, device=present.device)
         if present.any():
             rows = self._rows({name: part[present] for name, part in observations.items()})
@@ -117,7 +121,7 @@ class ObservationEncoder(nn.Module):
 
     def forward(self, observations: Observations, present: Flags) -> Float[Tensor, "batch agent width"]:
         features = self.parts(observations, present)
-        identity = self.identity.expand(len(features[0]), -1, -1)
+        identity = self.identity.expand(features[0].shape[0], -1, -1)
         tokens: Tensor = self.embed(torch.cat([*features, identity], dim=2))
         return tokens
 

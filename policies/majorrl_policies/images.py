@@ -123,7 +123,7 @@ class TileEncoder(ImageEncoder):
         whole = F.pad(images, (0, 0, 0, beside, 0, below)).reshape(
             -1, down, TILE, PATCH, across, TILE, PATCH, images.shape[3]
         )
-        return whole.permute(0, 1, 4, 2, 5, 3, 6, 7).reshape(len(images), *self.kept[:2], images.shape[3])
+        return whole.permute(0, 1, 4, 2, 5, 3, 6, 7).reshape(-1, *self.kept[:2], images.shape[3])
 
 
 class ThumbnailEncoder(ImageEncoder):

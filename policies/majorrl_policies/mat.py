@@ -101,7 +101,7 @@ class MAT(TeamPolicy):
         """Decode one agent at a time. Earlier agents' keys and values are cached, not computed again."""
         bias = attention_bias(acting, causal=True)
         caches: dict[nn.Module, Cache] = defaultdict(Cache)
-        prompt = self._start_token(len(latents))
+        prompt = self._start_token(latents.shape[0])
         parameters, actions = [], []
         for agent in range(latents.shape[1]):
             own = slice(agent, agent + 1)

@@ -81,7 +81,7 @@ class MultiView(TeamPolicy):
         return values[0] if len(values) == 1 else (self.weights(values) * values).sum(0)
 
     def by_choice(self, options: Tensor) -> Sequence[Tensor]:
-        return options.split_with_sizes(self.distribution.choices, dim=2)
+        return self.distribution.by_choice(options)
 
     def best(self, table: Table, mask: Mask) -> Int[Tensor, "batch agent slot"]:
         """The legal option of the highest value, in each choice (Eq. 5)."""
@@ -148,7 +148,7 @@ class MultiView(TeamPolicy):
         """Epsilon is shared among each choice's legal options, and the best gets the rest."""
         choices = self.by_choice(mask)
         shares = torch.cat(
-            [own * (self.epsilon / own.sum(2, keepdim=True).clamp(min=1)) for own in choices], 2
+            [own * (self.epsilon / own.float().sum(2, keepdim=True).clamp(min=1)) for own in choices], 2
         )
         best = self.firsts + self.best(table, mask)
         shares = shares.scatter_add(2, best, torch.full_like(best, 1 - self.epsilon, dtype=shares.dtype))

@@ -29,7 +29,7 @@ class Reading(Body):
     def forward(self, observations: Observations, present: Flags) -> Tokens:
         features = self.parts(self._own(observations), present)
         if self.identity.numel():
-            features.append(self.identity.expand(len(present), -1, -1))
+            features.append(self.identity.expand(present.shape[0], -1, -1))
         latents: Tensor = self.layers(features[0] if len(features) == 1 else torch.cat(features, dim=2))
         return latents
 
