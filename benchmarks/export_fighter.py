@@ -35,13 +35,15 @@ def in_torch(network):
 
 def in_file(run, times):
     def decide(game, rows, seat, noise):
-        view, actions = game.view(), []
+        view = game.view()
+        masks = view.action_mask[rows, seat]
+        actions = masks.argmax(1)
         arrays = {f"observation.{name}": part for name, part in view.observations.items()}
         arrays |= {"action_mask": view.action_mask, "present": view.present, "noise": noise}
-        for row in rows:
-            inputs = {name: x[row, seat, None, None] for name, x in arrays.items()}
+        for at in (masks.sum(1) > 1).nonzero()[0]:  # most moves are forced, and need no network
+            inputs = {name: x[rows[at], seat, None, None] for name, x in arrays.items()}
             began = time.perf_counter()
-            actions.append(run(inputs)["discrete_actions"].item())
+            actions[at] = run(inputs)["discrete_actions"].item()
             times.append(time.perf_counter() - began)
         return actions
 
@@ -68,14 +70,14 @@ def win_rate(seats, count):
 
 
 @one_thread()
-def main(path, games="10000", suffix=".onnx"):
+def main(path, games="5000", suffix=".onnx"):
     original, games = in_torch(majorrl.load(path).network), int(games)
 
     def wins(decide):
         return f"trees {win_rate([decide, trees], games)}, the original {win_rate([decide, original], games)}"
 
     print(f"torch: {wins(original)}", flush=True)
-    for int8 in (False, True):
+    for int8 in (True, False):
         with tempfile.TemporaryDirectory() as folder:
             data = Path(majorrl.export(path, f"{folder}/fighter{suffix}", int8=int8)["file"]).read_bytes()
         times = []

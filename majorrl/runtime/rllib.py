@@ -18,6 +18,10 @@ from majorrl.runs.reopening import stored_encoder
 from majorrl.shipping.lineup import Lineup
 from majorrl.shipping.source import open_source
 
+SEQUENCE_STEPS = (
+    20  # RLlib's learner cuts the episodes of any module with a state, even of one that is frozen
+)
+
 
 def module_spec(
     path: PathLike,
@@ -43,7 +47,7 @@ def module_spec(
     }
     settings |= {"best": best, "trust_code": trust_code, "normalize_actions": normalize_actions}
     _line_up(settings)  # so that a mistake shows here, and not in each of RLlib's actors
-    return RLModuleSpec(TrainedModule, model_config=settings)
+    return RLModuleSpec(TrainedModule, model_config=settings | {"max_seq_len": SEQUENCE_STEPS})
 
 
 class TrainedModule(TorchRLModule):

@@ -5,10 +5,12 @@ import tempfile
 from pathlib import Path
 
 import onnx
+import onnx_ir as ir
+import onnx_ir.passes.common as passes
 import onnxruntime
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
-from onnxscript.optimizer import optimize
+from onnxscript import optimizer
 from torch.export import Dim
 
 from majorrl.shipping.checking import Run
@@ -30,8 +32,7 @@ def convert(decider: Decider, example: Arrays) -> bytes:
         verbose=False,
     )
     assert program
-    # A weight that is rearranged before its use is stored so, however large, or int8 would pass it over.
-    optimize(program.model, input_size_limit=sys.maxsize, output_size_limit=sys.maxsize)
+    _simplify(program.model)
     graph = program.model.graph
     program.rename_axes({str(value.shape[0]): "batch" for value in graph.inputs if value.shape})
     for unread in [value for value in graph.inputs if not value.uses()]:
@@ -79,3 +80,16 @@ def load(data: bytes) -> tuple[list[str], Run]:
         return dict(zip(outputs, session.run(outputs, {name: given[name] for name in inputs}), strict=True))
 
     return inputs, run
+
+
+def _simplify(model: ir.Model) -> None:
+    """Without onnxscript's rewriting of patterns, which is slow on a large team and gains no speed."""
+    # A weight that is rearranged before its use is stored so, however large, or int8 would pass it over.
+    optimizer.fold_constants(model, input_size_limit=sys.maxsize, output_size_limit=sys.maxsize)
+    ir.passes.Sequential(
+        passes.RemoveUnusedNodesPass(),
+        passes.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0),
+        passes.DeduplicateInitializersPass(),
+        passes.CommonSubexpressionEliminationPass(),
+        passes.NameFixPass(),
+    )(model)
