@@ -71,12 +71,12 @@ def compare(path, episodes, file):
     print(f"difference {report['difference']:.0e}")
     for greedy in (True, False):
         torch, onnx = (
-            np.mean([play(one, env, episode, greedy) for episode in range(episodes)])
+            np.array([play(one, env, episode, greedy) for episode in range(episodes)])
             for one in (policy, Player(file))
         )
-        print(
-            f"  {'greedy ' if greedy else 'sampled'}  torch {torch:.4f}  onnxruntime {onnx:.4f}", flush=True
-        )
+        gap = f"{np.mean(onnx - torch):.4f} ± {1.96 * np.std(onnx - torch) / episodes**0.5:.4f}"
+        means = f"torch {torch.mean():.4f}  onnxruntime {onnx.mean():.4f}"
+        print(f"  {'greedy ' if greedy else 'sampled'}  {means}  difference {gap}", flush=True)
 
 
 if __name__ == "__main__":

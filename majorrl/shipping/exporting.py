@@ -1,11 +1,12 @@
 """`majorrl export`: convert, check against torch, and only then write."""
 
+import io
 import json
 import logging
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -108,6 +109,9 @@ def _format_of(file: Path) -> Format:
         raise InputError(f"--to {file.name}: the name must end in {' or '.join(FORMATS)}.")
     if os.path.isdir(file):  # noqa: PTH112, since Path's raises on a name that is too long
         raise InputError(f"--to {file} is a folder. Name a file.")
+    nearest = next(filter(os.path.exists, file.parents))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"--to {file}: {nearest} is not a folder that you may write to.")
     if not all(map(find_spec, kind.libraries)):
         raise InputError(f"A {file.suffix} file needs an extra: pip install 'majorrl[{kind.extra}]'")
     return kind
@@ -115,11 +119,11 @@ def _format_of(file: Path) -> Format:
 
 @contextmanager
 def _hushed() -> Iterator[None]:
-    """The converters warn and log at length, about nothing that a user could mend."""
+    """The converters warn, log and print at length, about nothing that a user could mend."""
     level = logging.root.manager.disable
     logging.disable(logging.ERROR)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
             yield
     finally:
         logging.disable(level)

@@ -80,6 +80,19 @@ class Camera(Cues):
         return self.random.random((3, 38, 45), np.float32) ** (1 + self.cues[agent])
 
 
+class Uneven(Cues):
+    """A game whose seats differ in their options and their bounds."""
+
+    length = 2
+
+    def spaces(self, agent):
+        options, reach = (2, 1) if agent == "left" else (4, 30)
+        return spaces.Box(0, 1, (3,)), spaces.Tuple([spaces.Discrete(options), spaces.Box(0, reach, (1,))])
+
+    def score(self, agent, action):
+        return action[0]
+
+
 class Direction(nn.Module):
     """It makes NaN of an absent agent's zeros."""
 
@@ -147,6 +160,16 @@ def test_a_file_earns_the_same_return_through_onnxruntime_alone(task, settings, 
 def test_the_traced_module_acts_as_evaluation_does(task, settings):
     source = scrambled(majorrl.train(task, **TINY | settings).path)
     assert checking.check_exact(source, eagerly(source)) < 1e-5
+
+
+def test_a_member_acts_in_the_units_of_its_seat():
+    rules = {"method": "neupl", "population": 2, "round_steps": 32, "games": 2}
+    source = scrambled(majorrl.league(Uneven, league=rules, **TINY).path)
+    assert checking.check_exact(source, eagerly(source)) < 1e-5
+    inputs = draw_inputs(source, np.random.default_rng(0), 200)
+    outputs, is_left = eagerly(source)(inputs), inputs["observation.seat"][:, 0, 0] == 1
+    for name in ("discrete_actions", "continuous_actions"):
+        assert outputs[name][is_left].max() <= 1 < outputs[name][~is_left].max()
 
 
 @pytest.mark.parametrize("shape", [(3, 48, 64), (12, 38, 45), (1, 7, 5), (4, 84, 84), (3, 1, 2)])
@@ -218,6 +241,7 @@ def test_a_users_encoder_is_imported_only_on_trust_and_must_be_traceable(tmp_pat
     [
         (CARTPOLE, "config.yaml", {}, r"must end in \.onnx or \.tflite"),
         (CARTPOLE, "folder.onnx", {}, "is a folder"),
+        (CARTPOLE, CARTPOLE / "run.json" / "a.onnx", {}, "not a folder that you may write to"),
         (CARTPOLE, "a.onnx", {"member": "nash"}, "is for leagues"),
         (LEAGUE, "a.onnx", {"member": "striker"}, "is a script"),
         (LEAGUE, "a.onnx", {"member": "nobody"}, "Unknown member"),
