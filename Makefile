@@ -23,7 +23,7 @@ lint: $(INSTALLED)
 install: $(SIMULATORS)
 
 $(SIMULATORS): $(INSTALLED)
-	$(PIP_INSTALL) --editable '.[atari,minatar,mujoco,openspiel,smax,vmas]'
+	$(PIP_INSTALL) --editable '.[atari,minatar,mujoco,openspiel,play,smax,vmas]'
 	touch $@
 
 $(INSTALLED): setup.cfg pyproject.toml constraints.txt

@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING, Any
 from majorrl import api
 from majorrl.api import catalogue, check, evaluate, load, resume, status, train
 from majorrl.errors import InputError, RunError
+from majorrl.reports import report
+from majorrl.shipping.exporting import export
+from majorrl.sweeps import sweep
+from majorrl.viewing.commands import play, render
 
 if TYPE_CHECKING:
     from majorrl.learning.auxiliary import AuxiliaryLoss
@@ -24,10 +28,15 @@ __all__ = [
     "catalogue",
     "check",
     "evaluate",
+    "export",
     "league",
     "load",
+    "play",
+    "render",
+    "report",
     "resume",
     "status",
+    "sweep",
     "train",
 ]
 

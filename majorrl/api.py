@@ -98,7 +98,7 @@ def evaluate(
     folder = RunFolder(path)
     asked = {"member": member, "against": against, "exploit": exploit}
     asked = {key: given for key, given in asked.items() if given is not None}
-    _check_league_options(folder, best, asked)
+    check_league_options(folder, best, asked)
     if exploit is not None and (exploit < 1 or against):
         raise InputError(
             "exploit takes a positive number of steps, and no `against`: its opponent is the member."
@@ -131,7 +131,7 @@ def load(
     from majorrl.trained import Policy
 
     folder = RunFolder(path)
-    _check_league_options(folder, best, {} if member is None else {"member": member})
+    check_league_options(folder, best, {} if member is None else {"member": member})
     config, checkpoint, own = (
         folder.config(),
         folder.checkpoint(best),
@@ -209,7 +209,7 @@ def go_on(path: PathLike, settings: Mapping[str, Any], began: float, quiet: bool
     return run(reopen(folder, settings, to_train=True), folder, began, quiet)
 
 
-def _check_league_options(folder: "RunFolder", best: bool, asked: Mapping[str, Any]) -> None:
+def check_league_options(folder: "RunFolder", best: bool, asked: Mapping[str, Any]) -> None:
     from majorrl.errors import InputError
 
     is_league = folder.config().league is not None

@@ -90,20 +90,24 @@ def store_bytes(spec: Spec, config: Config) -> int:
     return (2 + config.overlaps) * rollout_bytes(spec, config) + 4 * model_bytes(spec, config) + (100 << 20)
 
 
-def check_memory(spec: Spec, config: Config, available: int, workers_beside: int) -> None:
-    """`workers_beside` counts the rollout workers on the learner's machine."""
+def memory_needs(spec: Spec, config: Config, workers_beside: int) -> dict[str, int]:
+    """By the keys that set each. `workers_beside` counts the rollout workers on the learner's machine."""
     processes = 1 + workers_beside
     rollouts = (3 + config.overlaps) * rollout_bytes(
         spec, config
     )  # at the workers, on the way, at the learner
     replay = replay_bytes(spec, config)
-    needs = {
+    return {
         f"envs={config.envs} or horizon={config.horizon}": rollouts + playing_bytes(spec, config),
         f"model.width={config.model.width}": (3 + processes // 4) * model_bytes(spec, config),
         f"q.replay={config.q.replay}, which takes {replay / 1e9:,.1f} GB": replay,
         f"q.batch={config.q.batch}": config.replays * config.q.batch * update_bytes(spec, config),
         f"workers={workers_beside}": processes * PROCESS_BYTES,
     }
+
+
+def check_memory(spec: Spec, config: Config, available: int, workers_beside: int) -> None:
+    needs = memory_needs(spec, config, workers_beside)
     total = sum(needs.values())
     if total > available:
         raise InputError(

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from majorrl import api
+from majorrl.cli import comparing, export, viewing
 from majorrl.cli.words import AsJson, File, Folder, Out, Preset, Seed, Steps, Workers, env_options, parse
 from majorrl.errors import InputError, RemoteTraceback, RunError, came_from_the_folder
 
@@ -128,6 +129,10 @@ def evaluate(
     with redirect_stdout(sys.stderr):  # where the user's code prints
         result = api.evaluate(folder, env=env_options("eval", settings), **options)
     print(json.dumps(result) if as_json else describe_evaluation(result))
+
+
+for command in (export.export, viewing.render, viewing.play, comparing.report, comparing.sweep):
+    app.command()(command)
 
 
 @app.command()

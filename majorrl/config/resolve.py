@@ -1,6 +1,7 @@
 """From the layers of settings to one checked config."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ CODE = (
 JOB_FOLDER = "/runtime_resources/"  # in the path of a Ray job's temporary working folder
 UNSET = "unset"
 
+_read_preset = cache(read_settings)  # a sweep resolves thousands of configs
+
 
 def resolve(*layers: Mapping[str, Any]) -> Config:
     """Defaults, then the preset, then each layer in turn. Keys may be nested or dotted."""
@@ -37,7 +40,7 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
     is_league = "league" in given
     if is_league and family == "openspiel" and find(chosen.task, _env_of(given)).outline().solvable:
         family = "solvable"
-    preset = dict(read_settings(PRESETS / f"{'league-' * is_league}{chosen.preset}.yaml").get(family, {}))
+    preset = dict(_read_preset(PRESETS / f"{'league-' * is_league}{chosen.preset}.yaml").get(family, {}))
     preset |= {"algo": "ppo"} if is_league else {}
     preset = merge(preset, preset.pop("scenarios", {}).get(chosen.task.partition("/")[2], {}))
     method = chosen.method if "algo" in given else preset.get("algo", chosen.method)

@@ -54,7 +54,7 @@ def evaluate_member(
             players, weights[hash_of(trained)] = np.eye(len(opponents))[exploiter], trained
             result["exploiter_steps"] = -(-exploit // config.batch) * config.batch
         else:
-            opponents = _opponents(stored, against)
+            opponents = opponents_of(stored, against)
             runtime.start_playing(None, 0)
         random = generator(seed, Stream.EVALUATION_EPISODES)
         pairs = np.outer(players, opponents)
@@ -68,7 +68,7 @@ def evaluate_member(
     return result | _summary(games, population) | {"steps": stored.steps}
 
 
-def _opponents(stored: StoredLeague, against: str | None) -> Row:
+def opponents_of(stored: StoredLeague, against: str | None) -> Row:
     if against not in (None, BOTS, HELD_OUT):
         return stored.mixture(against)
     chosen = stored.population.where(lambda one: one.role == ("held-out" if against == HELD_OUT else "bot"))

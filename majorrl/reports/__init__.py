@@ -8,9 +8,10 @@ def report(*paths: str | os.PathLike[str], to: str | os.PathLike[str]) -> str:
     from majorrl.errors import InputError
     from majorrl.reports.page import render
     from majorrl.reports.reading import read_all
-    from majorrl.runs.places import locate, write_file
+    from majorrl.runs.bucket import absolute
+    from majorrl.runs.places import write_file
 
-    location = locate(to)
+    location = absolute(to)
     if not location.lower().endswith((".html", ".htm")):  # nor then is it any file of a run
         raise InputError(f"A report is a web page. End {os.fspath(to)!r} with .html.")
     if not paths:

@@ -10,8 +10,8 @@ from majorrl.errors import InputError
 from majorrl.league.stored import StoredLeague
 from majorrl.reports.leagues import SPECIALIST, LeagueView, view_league
 from majorrl.reports.metrics import Series, curve_mean, last, late_mean, read_columns, thin
+from majorrl.runs.bucket import absolute
 from majorrl.runs.folder import RunFolder
-from majorrl.runs.places import locate
 from majorrl.sweeps.results import Result, read_results
 
 # The measures of a whole run.
@@ -41,7 +41,7 @@ def read_all(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[Run], list[R
     """The runs, and the trials of sweeps that have no run to read."""
     runs: dict[str, Run] = {}
     absent = []
-    for location in dict.fromkeys(map(locate, paths)):
+    for location in dict.fromkeys(map(absolute, paths)):
         try:
             runs.setdefault(location, read_run(location))
             continue

@@ -24,21 +24,25 @@ def is_url(location: object) -> bool:
 
 
 def absolute(location: str | PathLike[str]) -> str:
-    return str(location).rstrip("/") if is_url(location) else str(Path(location).expanduser().absolute())
+    return (
+        re.sub(r"(?<=[^:/])/+$", "", str(location))
+        if is_url(location)
+        else str(Path(location).expanduser().absolute())
+    )
 
 
 class Bucket:
     def __init__(self, url: str) -> None:
         scheme, _, rest = url.partition("://")
         self.name, _, folder = rest.strip("/").partition("/")
-        if scheme != "s3" or not folder:
+        if scheme != "s3" or not self.name:
             raise InputError(f"{url} is not a place for a run. Give a path, or s3://BUCKET/FOLDER.")
         try:
             import boto3
             from botocore.config import Config
         except ModuleNotFoundError:
             raise InputError("s3:// needs boto3. In majorrl's checkout, run: pip install '.[s3]'") from None
-        self.url, self.prefix = f"s3://{self.name}/{folder}", f"{folder}/"
+        self.url, self.prefix = url, folder and f"{folder}/"
         with self._asking():
             options = Config(connect_timeout=10, read_timeout=30, retries={"mode": "standard"})
             self.client = boto3.Session().client("s3", config=options)

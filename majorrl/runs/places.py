@@ -1,21 +1,10 @@
-"""Single files that belong to no run, on a disk or at a URL."""
+"""Single files that belong to no run, on a disk or in a bucket."""
 
-import os
 from pathlib import Path
 
-import fsspec
-
 from majorrl.errors import InputError
+from majorrl.runs.bucket import Bucket, BucketError, is_url
 from majorrl.runs.files import write_whole
-
-
-def is_url(location: str) -> bool:
-    return "://" in location
-
-
-def locate(given: str | os.PathLike[str]) -> str:
-    text = os.fspath(given)
-    return text.rstrip("/") if is_url(text) else str(Path(text).expanduser().absolute())
 
 
 def read_file(location: str) -> bytes | None:
@@ -23,24 +12,25 @@ def read_file(location: str) -> bytes | None:
     try:
         if not is_url(location):
             return Path(location).read_bytes()
-        store, path = fsspec.url_to_fs(location)
-        return bytes(store.cat_file(path))
+        folder, _, name = location.rpartition("/")
+        found = Bucket(folder).read(name)
+        return found[0] if found else None
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (OSError, ImportError, ValueError) as error:
+    except (OSError, BucketError) as error:
         raise InputError(f"Cannot read {location}: {_reason(error)}.") from None
 
 
 def write_file(location: str, data: bytes) -> None:
-    """Whole or not at all, as an object store's uploads are by themselves."""
+    """Whole or not at all, as a bucket's uploads are by themselves."""
     try:
         if is_url(location):
-            store, path = fsspec.url_to_fs(location)
-            store.pipe_file(path, data)
+            folder, _, name = location.rpartition("/")
+            Bucket(folder).write(name, data)
         else:
             Path(location).parent.mkdir(parents=True, exist_ok=True)
             write_whole(Path(location), data)
-    except (OSError, ImportError, ValueError) as error:
+    except (OSError, BucketError) as error:
         raise InputError(f"Cannot write {location}: {_reason(error)}.") from None
 
 

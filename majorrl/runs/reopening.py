@@ -39,6 +39,7 @@ def stored_encoder(folder: RunFolder, given: Any, trusted: bool) -> Factory | No
     given = given or _CALLABLES.get(folder.record().id, {}).get("encoder")
     if not (given or trusted):
         raise InputError(
-            f"This run's encoder is code: {named}. Pass trust_code=True to import it, or pass encoder=."
+            f"This run's encoder is code: {named}. "
+            "Pass trust_code=True (or --trust-code) to import it, or pass encoder=."
         )
     return Factory.of(given or named)

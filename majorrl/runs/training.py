@@ -34,8 +34,8 @@ class Run:
     evaluation: dict[str, Any] | None  # as `majorrl.eval` gives it; None with eval_episodes=0
 
 
-def run(plan: Plan, folder: RunFolder, began: float, quiet: bool) -> Run:
-    """Start the run, or go on with it."""
+def check_start(plan: Plan, folder: RunFolder) -> Plan:
+    """Refuse what cannot be trained, before anything is written. Returns the plan with any first weights."""
     config = plan.config
     check_machine(plan)
     is_new = not any(folder.checkpoints.path.glob("*.json"))
@@ -46,7 +46,13 @@ def run(plan: Plan, folder: RunFolder, began: float, quiet: bool) -> Run:
 
         try_networks(plan)
     if isinstance(plan.task, LeagueTask) and is_new:
-        found(plan.task)  # refuses a source that does not fit, before anything is written
+        found(plan.task)  # refuses a source that does not fit
+    return plan
+
+
+def run(plan: Plan, folder: RunFolder, began: float, quiet: bool) -> Run:
+    """Start the run, or go on with it."""
+    config, plan = plan.config, check_start(plan, folder)
     display = Display(config, quiet)
     with ExitStack() as cleanup:
         signals = Signals(cleanup)

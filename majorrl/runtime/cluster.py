@@ -13,7 +13,7 @@ from typing import Any
 from unittest.mock import patch
 
 import ray
-from ray._private import node, parameter, ray_constants, utils
+from ray._private import node, parameter, ray_constants, services, utils
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from majorrl.errors import RunError
@@ -64,6 +64,8 @@ def _embed(stack: ExitStack, store_bytes: int) -> dict[str, Any]:
     # Neither does the autoscaler's monitor. If Ray renames either, the patch raises before Ray starts.
     stack.enter_context(patch.object(node.Node, "start_api_server"))
     stack.enter_context(patch.object(node.Node, "start_monitor"))
+    # A signal to the whole group must leave Ray up: it is how a sweep tells its trials to save.
+    stack.enter_context(patch.object(services, "ConsolePopen", partial(subprocess.Popen, process_group=0)))
     # The agent's usual port would keep a cluster that starts later on this machine from taking jobs.
     stack.enter_context(
         patch.object(parameter, "RayParams", partial(parameter.RayParams, dashboard_agent_listen_port=0))

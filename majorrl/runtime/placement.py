@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy, PlacementGroupSchedulingStrategy
 
 from majorrl.errors import InputError
 from majorrl.plan import Plan
 from majorrl.runtime.actors import CentralLearner, LeagueManager, RolloutWorker
-from majorrl.runtime.nodes import Nodes
+from majorrl.runtime.nodes import Node, Nodes
 from majorrl.sizing import check_memory, worker_count
 
 NAMESPACE = "majorrl"
@@ -34,6 +34,8 @@ class Placement:
         # Copies of a run folder share an id, and the actors of a killed driver keep their names a while.
         self.prefix = f"{re.sub(r'[^A-Za-z0-9_.]+', '-', self.config.short_task)[:40]}-{uuid.uuid4().hex[:4]}"
         self.nodes = Nodes(self.config.task, self.prefix, is_embedded)
+        self.group = ray.util.get_current_placement_group()
+        self.bundles = self.group.bundle_specs if self.group else []
         self.layout = self.best_layout()
         self.learner_cpus, self.learner_has_gpu = 0.0, False
 
@@ -47,44 +49,40 @@ class Placement:
 
     def best_layout(self) -> Layout:
         """Workers share CPUs where there are too few. Powers of two fit any nodes without a remainder."""
-        cpus = int(sum(node.cpus for node in self.nodes))
+        cpus = int(self._cpus())
         count = worker_count(self.config, cpus)
         share = min(1.0, 2.0 ** math.floor(math.log2(max(cpus, 1) / count)))
         return Layout(count, share if share >= SMALLEST_SHARE else round(share - 5e-5, 4))
 
     def has_room(self) -> bool:
+        if self.group:
+            return True
         places = sum(node.cpus // self.layout.share for node in self.nodes)
         return places - math.ceil(self.learner_cpus / self.layout.share) >= self.layout.workers
 
     def wants_gpu(self) -> bool:
-        is_there = any(node.gpus >= 1 for node in self.nodes)
-        return self.config.device == "cuda" or (self.config.device == "auto" and is_there)
+        gpus = [bundle.get("GPU", 0) for bundle in self.bundles] or [node.gpus for node in self.nodes]
+        return self.config.device == "cuda" or (self.config.device == "auto" and max(gpus) >= 1)
 
     def learner(self, hires: int) -> Any:
         """On a node that will stay, if there is one. It takes no CPU that a worker would then lack."""
-        nodes, gpu = list(self.nodes), self.wants_gpu()
-        best = max(
-            nodes,
-            key=lambda one: (
-                gpu and one.gpus >= 1,
-                not one.is_spot,
-                one.cpus,
-                one.memory // 2**30,
-                one.id == self.nodes.own,
-            ),
-        )
-        spare = sum(node.cpus for node in nodes) - self.layout.cpus
-        self.learner_cpus = (
-            self.layout.share if not hires and min(spare, best.cpus) >= self.layout.share else 0
-        )
-        self.learner_has_gpu = gpu
-        strategy = NodeAffinitySchedulingStrategy(best.id, soft=True, _spill_on_unavailable=True)
-        options = {"num_cpus": self.learner_cpus, "num_gpus": int(gpu), "scheduling_strategy": strategy}
+        nodes, share = list(self.nodes), self.layout.share
+        self.learner_has_gpu = gpu = self.wants_gpu()
+
+        def merit(node: Node) -> tuple[float, ...]:
+            is_own = node.id == self.nodes.own
+            return gpu and node.gpus >= 1, not node.is_spot, node.cpus, node.memory // 2**30, is_own
+
+        best, spare = max(nodes, key=merit), self._cpus() - self.layout.cpus
+        self.learner_cpus = share if not hires and min(spare, best.cpus) >= share else 0
+        near = NodeAffinitySchedulingStrategy(best.id, soft=True, _spill_on_unavailable=True)
+        options = self._place(self.learner_cpus, near, bundle=-1) | {"num_gpus": int(gpu)}
         return self._hire(CentralLearner, self.config.algo, name=self._name("learner", hires), **options)
 
     def worker(self, envs: range, hires: int) -> Any:
-        span = f"{envs[0]}-{envs[-1]}"
-        options = {"num_cpus": self.layout.share, "scheduling_strategy": "SPREAD"}
+        span, last_bundle = f"{envs[0]}-{envs[-1]}", len(self.bundles) - 1
+        bundle = last_bundle - round(envs.start * self.layout.workers / self.config.envs)
+        options = self._place(self.layout.share, "SPREAD", bundle % max(len(self.bundles), 1))
         return self._hire(RolloutWorker, f"envs {span}", name=self._name(f"worker-{span}", hires), **options)
 
     def manager(self, hires: int) -> Any:
@@ -95,6 +93,15 @@ class Placement:
         }
         name = f"league-{self.run_id}"
         return self._hire(LeagueManager, self.config.short_task, name=name, namespace=NAMESPACE, **options)
+
+    def _cpus(self) -> float:
+        return sum(bundle.get("CPU", 0) for bundle in self.bundles) or sum(node.cpus for node in self.nodes)
+
+    def _place(self, cpus: float, strategy: Any, bundle: int) -> dict[str, Any]:
+        """Within a placement group, such as a trial's of Ray Tune, the CPUs are reserved already."""
+        if self.group:
+            cpus, strategy = 0, PlacementGroupSchedulingStrategy(self.group, bundle)
+        return {"num_cpus": cpus, "scheduling_strategy": strategy}
 
     def _name(self, role: str, hires: int) -> str:
         return f"{self.prefix}/{role}" + (f".{hires}" if hires else "")

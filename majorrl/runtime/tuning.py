@@ -24,8 +24,7 @@ from majorrl.errors import InputError
 from majorrl.machine import usable_cores
 from majorrl.runs.signals import Signals
 from majorrl.runtime.cluster import connected
-from majorrl.runtime.crew import CRASHES
-from majorrl.runtime.waiting import PATIENCE_SECONDS
+from majorrl.runtime.crew import CRASHES, REMINDER_SECONDS
 from majorrl.sizing import memory_needs, store_bytes
 from majorrl.sweeps.job import Ending, Job
 
@@ -115,7 +114,7 @@ class Herald(tune.Callback):
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
         if any(trial.status == "RUNNING" for trial in trials):
             self.last_heard = time.monotonic()
-        elif time.monotonic() - self.last_heard > PATIENCE_SECONDS:
+        elif time.monotonic() - self.last_heard > REMINDER_SECONDS:
             self.last_heard = time.monotonic()
             log.warning("Still waiting for the cluster to have room for a trial.")
 

@@ -13,9 +13,9 @@ from majorrl.errors import InputError
 from majorrl.league.stored import StoredLeague
 from majorrl.plan import Plan, assemble
 from majorrl.reports import report
+from majorrl.runs.bucket import absolute
 from majorrl.runs.data_files import compare_copies
 from majorrl.runs.folder import RunFolder, home
-from majorrl.runs.places import locate
 from majorrl.runs.signals import Signals
 from majorrl.runs.training import check_start
 from majorrl.runs.wording import describe_evaluation
@@ -36,7 +36,7 @@ def conduct(
     quiet: bool,
 ) -> dict[str, Any]:
     design = Design.read(Path(file).expanduser())
-    place = locate(out or design.out or home() / Path(file).stem)
+    place = absolute(out or design.out or home() / Path(file).stem)
     if JOB_FOLDER in place:
         raise InputError(f"{place} is in Ray's temporary job folder and would be lost. Make `out` absolute.")
     sweep = Sweep(place, design.trials(overrides), (lambda _: None) if quiet else _print)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any
 
-from majorrl.api import Code, PathLike, _check_league_options
+from majorrl.api import Code, PathLike, check_league_options
 from majorrl.errors import InputError
 
 
@@ -44,7 +44,7 @@ def render(
     line_up = _given(
         member=member, against=against, character=character, opponent_character=opponent_character
     )
-    _check_league_options(folder, best, line_up)
+    check_league_options(folder, best, line_up)
     plan, checkpoint = (
         reopen(folder, {"env": env, **_given(task=task, encoder=encoder)}),
         folder.checkpoint(best),
@@ -87,7 +87,7 @@ def play(
             f"Only arena has keys to play it with, and this run is of {config.short_task}. "
             "`majorrl render` shows its policy."
         )
-    _check_league_options(folder, best, {})
+    check_league_options(folder, best, {})
     if find_spec("pygame") is None:
         raise InputError(
             "play needs pygame-ce, which is not installed. Install it with: pip install '.[play]'"

@@ -110,7 +110,7 @@ def test_a_groups_score_is_the_interquartile_mean_of_its_seeds(tmp_path):
         made_up(tmp_path / str(seed), [0] * 18 + [x - 1, x + 1], seed=seed) for seed, x in enumerate(finals)
     ]
     assert read(runs[0])[0].scores == {LATE: 100, THROUGHOUT: 10}
-    assert {"25.0", "2.50"} <= set(Page(*runs, to="memory://reports/seeds.html").texts)
+    assert {"25.0", "2.50"} <= set(Page(*runs, to=tmp_path / "seeds.html").texts)
 
 
 def test_tasks_count_alike_whatever_their_scale(tmp_path):

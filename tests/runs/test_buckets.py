@@ -21,7 +21,7 @@ from majorrl.runs.bucket_lease import BucketLease
 from majorrl.runs.folder import RunFolder
 
 RUN = QUIET | {"task": "arena", "algo": "dqn", "envs": 4, "horizon": 8, "eval_episodes": 0}
-RUN |= {"model.width": 8, "q.warmup": 32, "q.batch": 8, "q.every": 16, "checkpoint_seconds": 0}
+RUN |= {"model.width": 8, "q.warmup": 32, "q.batch": 8, "q.every": 16, "checkpoint_seconds": 1}
 
 
 @pytest.fixture(scope="module")
@@ -69,8 +69,11 @@ def test_killed_with_all_local_state_gone_it_ends_as_an_unbroken_run(url, spawn,
     assert majorrl.status(url) | {"seconds": 0} == majorrl.status(whole) | {"seconds": 0}
     folder = RunFolder(url)
     assert [row["steps"] for row in rows(folder.metrics_file.parent)] == list(range(32, steps + 1, 32))
-    stored = {name for name in Bucket(url).sizes(deep=True) if "blobs" in name}
-    assert stored == {path.relative_to(whole).as_posix() for path in whole.glob("checkpoints/blobs/*")}
+    manifests = [json.loads(path.read_text()) for path in folder.checkpoints.path.glob("*.json")]
+    needed = {x for one in manifests for x in (*one["blobs"].values(), *(s["sha256"] for s in one["replay"]))}
+    assert {Path(name).stem for name in Bucket(url).sizes("checkpoints/blobs/")} == needed
+    majorrl.report(url, to=f"{url}-pages/report.html")
+    assert b"<svg" in Bucket(f"{url}-pages").read("report.html")[0]
     assert majorrl.eval(url, episodes=2)["steps"] == steps
 
 
@@ -136,7 +139,7 @@ def test_bad_places_are_refused(url):
     Bucket(url).write("checkpoints/mine/model.pt", b"someone else's")
     for out, message in [
         ("s3://absent/run", "NoSuchBucket"),
-        ("s3://runs", "s3://BUCKET/FOLDER"),
+        ("s3://", "s3://BUCKET/FOLDER"),
         ("gs://runs/run", "not a place for a run"),
         (url, "not a run, yet holds checkpoints"),
     ]:

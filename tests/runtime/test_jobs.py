@@ -23,7 +23,9 @@ LocalCluster = runpy.run_path(str(CHECKOUT / "cluster/local.py"))["LocalCluster"
 class Jobs:
     def __init__(self, cluster):
         self.cluster, self.url = cluster, cluster.variables["RAY_ADDRESS"]
-        self.token = Path(cluster.variables["RAY_AUTH_TOKEN_PATH"]).read_text()
+        self.headers = {
+            "Authorization": f"Bearer {Path(cluster.variables['RAY_AUTH_TOKEN_PATH']).read_text()}"
+        }
 
     def cli(self, *words):
         command = [Path(sys.executable).with_name("ray"), "job", *map(str, words)]
@@ -34,7 +36,7 @@ class Jobs:
         return done.returncode, done.stdout + done.stderr
 
     def get(self, path):
-        return requests.get(self.url + path, headers={"Authorization": f"Bearer {self.token}"}).json()
+        return requests.get(self.url + path, headers=self.headers).json()
 
     def log(self, job):
         return self.get(f"/api/jobs/{job}/logs")["logs"]
@@ -45,7 +47,9 @@ class Jobs:
 
     def metrics(self):
         (group,) = json.loads(self.cluster.targets.read_text())
-        return "".join(requests.get(f"http://{target}/metrics").text for target in group["targets"])
+        return "".join(
+            requests.get(f"http://{target}/metrics", headers=self.headers).text for target in group["targets"]
+        )
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -79,8 +80,28 @@ def _choices(space: Space) -> Callable[[np.ndarray], np.ndarray]:
     return lambda slots: slots.astype(first.dtype) + first
 
 
-def _values(space: Space) -> Callable[[np.ndarray], np.ndarray]:
-    """[-1, 1] spans a bounded value. Towards a missing bound sinh takes over, which reaches any size."""
+class Scaling(NamedTuple):
+    """[-1, 1] spans a bounded value. Towards a missing bound sinh takes over, which reaches any size.
+
+    Each field has an entry for each value, in an array of the `library` that `apply` is given.
+    """
+
+    origin: Any
+    scale: Any
+    shift: Any
+    endless: Any
+    low: Any
+    high: Any
+
+    def apply(self, slots: Any, any_endless: bool, library: ModuleType = np) -> Any:
+        reach = slots.clip(-1, 1)
+        if any_endless:
+            far = library.sinh((slots + self.shift).clip(-LARGEST_SINH, LARGEST_SINH))
+            reach = library.where(self.endless, far, reach)
+        return (self.origin + self.scale * reach).clip(self.low, self.high)
+
+
+def scaling(space: Space) -> Scaling:
     dtype = np.dtype(space.dtype)
     whole = dtype.kind != "f"
     low, high = space.bounds()
@@ -90,19 +111,19 @@ def _values(space: Space) -> Callable[[np.ndarray], np.ndarray]:
     start, end = np.where(no_low, 0, low - margin), np.where(no_high, 0, high + margin)
     origin = np.where(endless, 1, 0.5) * start + np.where(endless, 1, 0.5) * end
     scale, shift = np.where(endless, 1, end / 2 - start / 2), no_high * 1.0 - no_low
-    any_endless = endless.any()
-
-    exact = space.bounds(space.dtype)
     if whole:  # as floats, the widest integers round to more than their type holds
         low, high = (np.where(np.abs(bound) < 2**53, bound, np.nextafter(bound, 0)) for bound in (low, high))
     else:
         low, high = np.maximum(low, np.finfo(dtype).min), np.minimum(high, np.finfo(dtype).max)
+    return Scaling(origin, scale, shift, endless, low, high)
+
+
+def _values(space: Space) -> Callable[[np.ndarray], np.ndarray]:
+    dtype, exact, own = np.dtype(space.dtype), space.bounds(space.dtype), scaling(space)
+    whole, any_endless = dtype.kind != "f", own.endless.any()
 
     def convert(slots: np.ndarray) -> np.ndarray:
-        reach = slots.clip(-1, 1)
-        if any_endless:
-            reach = np.where(endless, np.sinh((slots + shift).clip(-LARGEST_SINH, LARGEST_SINH)), reach)
-        values: np.ndarray = (origin + scale * reach).clip(low, high)
+        values: np.ndarray = own.apply(slots, any_endless)
         return np.rint(values).astype(dtype).clip(*exact) if whole else values.astype(dtype)
 
     return convert

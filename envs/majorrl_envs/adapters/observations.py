@@ -65,7 +65,7 @@ class Image(Reader):
     """Other types than uint8 are scaled from their bounds."""
 
     def __init__(self, agent: str, path: tuple[Key, ...], space: Space, channels_first: bool = False) -> None:
-        self._channels_first = channels_first
+        self.channels_first = channels_first
         super().__init__(agent, path, space, Part(self._turn(np.empty(space.shape, bool)).shape, "uint8"))
         if space.dtype != "uint8":
             self._low, high = space.bounds("float32")
@@ -84,7 +84,7 @@ class Image(Reader):
         return self._turn(array)
 
     def _turn(self, array: np.ndarray) -> np.ndarray:
-        return array.transpose(1, 2, 0) if self._channels_first else np.atleast_3d(array)
+        return array.transpose(1, 2, 0) if self.channels_first else np.atleast_3d(array)
 
 
 def team_readers(spaces: Mapping[str, Space]) -> list[list[Reader]]:
