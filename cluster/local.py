@@ -142,9 +142,8 @@ def main() -> None:
             node.wait_until_up()
         words = " ".join(f"{key}={shlex.quote(value)}" for key, value in cluster.variables.items())
         print(f"The cluster is up. In another shell:\n  export {words}")
-        print(
-            f"The dashboard is at that address. Prometheus finds its targets in {cluster.targets}", flush=True
-        )
+        print("The dashboard is at that address, and asks for the token in that file.")
+        print(f"Prometheus needs the token too, and finds its targets in {cluster.targets}", flush=True)
         threading.Event().wait()
 
 
