@@ -3,11 +3,14 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 SIMULATORS := .venv/simulators
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+DEMO := $(or $(MAJORRL_HOME),$(HOME)/majorrl_runs)/demo-$(shell date +%Y%m%d-%H%M%S)
 
 .PHONY: demo test lint install
 
 demo: $(INSTALLED)
-	$(BIN)/majorrl train drones/flock env.start=random
+	$(BIN)/majorrl train drones/flock env.start=random --out "$(DEMO)"
+	$(BIN)/majorrl render "$(DEMO)" --to "$(DEMO).mp4"
+	$(BIN)/majorrl report "$(DEMO)" --to "$(DEMO).html"
 
 # The job tests run alone: with a second Ray on the machine, a job may be sent to the wrong one.
 test: $(SIMULATORS)

@@ -82,7 +82,7 @@ def league(
 def resume(
     folder: Folder,
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY=VALUE ...]", help="device or tracking.")
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE ...]", help="device, tracking or hang_seconds.")
     ] = None,
     steps: Steps = None,
     workers: Workers = None,

@@ -5,6 +5,8 @@ from jaxtyping import Bool, Float
 
 FIT_STEPS = 100  # with fewer, a fit would foresee the actions' own effects
 FIT_ROUNDS = 3
+# A team's ratio scatters so widely that IMPALA's 1 would shorten every trace, even of play one update old.
+TRUNCATION = 0.5
 
 
 def generalised_advantages(
@@ -28,6 +30,12 @@ def generalised_advantages(
     for time in reversed(range(len(rewards) - 1)):
         advantages[time] += carried[time] * advantages[time + 1]
     return advantages
+
+
+def truncated_ratios(log_ratios: Float[np.ndarray, "time env"]) -> Float[np.ndarray, "time env"]:
+    """V-trace's ratios of a team's joint actions, cut off at `TRUNCATION` and measured in units of it."""
+    ratios: np.ndarray = np.exp(np.minimum(log_ratios - np.log(TRUNCATION), 0))
+    return ratios
 
 
 def following_values(

@@ -14,6 +14,7 @@ from majorrl.learning.advantages import (
     generalised_advantages,
     less_foreseeable,
     standardise,
+    truncated_ratios,
 )
 from majorrl.learning.batch import VIEWS_AT_ONCE, Batch
 from majorrl.learning.chunks import Chunks
@@ -55,7 +56,7 @@ def prepare(
         batch, by_step = bring_up_to_date(batch, policy, config)
         log_ratios = by_step.reshape(*ended.shape, *by_step.shape[1:])
     importance = np.exp(np.minimum(log_ratios, np.log(MOST_IMPORTANCE)))
-    traces = np.exp(np.minimum(log_ratios.sum((2, 3)), 0)) if config.lag == "async" else None
+    traces = truncated_ratios(log_ratios.sum((2, 3))) if config.lag == "async" else None
 
     values = team_mean(batch.values.numpy(force=True).reshape(*ended.shape, -1), views.present[:-1])
     last, final = _team_values(policy, select(views, -1)), _team_values(policy, trajectory.finals)
