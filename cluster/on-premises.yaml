@@ -1,4 +1,5 @@
 # Machines that you reach by SSH. Put in their addresses and your login, and then, in the checkout's root:
+#   pip list --format=freeze --exclude majorrl | sed 's/+.*//' > versions.txt     # for later nodes too
 #   ray get-auth-token --generate     # `ray up` gives every node this token
 #   ray up cluster/on-premises.yaml
 #   ray dashboard cluster/on-premises.yaml
@@ -20,7 +21,7 @@ rsync_filter: [.gitignore]
 
 setup_commands:
   - python3 -m venv ~/majorrl-venv
-  - ~/majorrl-venv/bin/pip install "$HOME/majorrl[s3]"
+  - ~/majorrl-venv/bin/pip install --constraint ~/majorrl/versions.txt "$HOME/majorrl[s3]"
   - grep -q majorrl-venv ~/.bashrc || echo 'source ~/majorrl-venv/bin/activate' >> ~/.bashrc
 
 head_start_ray_commands:

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -51,7 +52,11 @@ def alive(processes):
     return [process for process in processes if lives(process)]
 
 
-def kill_actor(process, name):
-    """One of the command's own."""
-    family = alive(psutil.Process(process.pid).children(recursive=True))
-    next(child for child in family if "".join(child.cmdline()).startswith(f"ray::{name}")).kill()
+def actors(process, name):
+    """The command's own."""
+    found = []
+    for child in psutil.Process(process.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            if "".join(child.cmdline()).startswith(f"ray::{name}"):
+                found.append(child)
+    return found

@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 import riddles
-from commands import kill_actor, rows, wait_until
+from commands import actors, rows, wait_until
 from solving import QUIET, closed, play
 
 import majorrl
@@ -145,7 +145,7 @@ def test_killing_the_learner_a_worker_and_then_the_command_changes_nothing(spawn
     process = spawn("train", "arena", *words, "--workers=1", "--out", tmp_path / "killed")
     for done, actor in ((12, "CentralLearner"), (20, "RolloutWorker")):
         wait_until(lambda done=done: len(rows(tmp_path / "killed")) > done)
-        kill_actor(process, actor)
+        actors(process, actor)[0].kill()
     wait_until(lambda: len(rows(tmp_path / "killed")) > 35)
     process.kill()
     assert process.communicate()[1].count("Replacing the") == 2

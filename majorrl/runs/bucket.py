@@ -82,11 +82,12 @@ class Bucket:
 
     def delete(self, names: Collection[str]) -> None:
         keys = [{"Key": self.prefix + name} for name in sorted(names)]
-        with self._asking():
-            for start in range(0, len(keys), MOST_DELETED):
-                self.client.delete_objects(
-                    Bucket=self.name, Delete={"Objects": keys[start : start + MOST_DELETED]}
-                )
+        for start in range(0, len(keys), MOST_DELETED):
+            with self._asking():
+                some = {"Objects": keys[start : start + MOST_DELETED]}
+                refusals = self.client.delete_objects(Bucket=self.name, Delete=some).get("Errors")
+            if refusals:
+                raise BucketError(f"{self.url}: Cannot delete {refusals[0]['Key']}: {refusals[0]['Code']}.")
 
     def _at(self, name: str) -> dict[str, Any]:
         return {"Bucket": self.name, "Key": self.prefix + name}

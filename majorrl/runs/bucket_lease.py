@@ -39,9 +39,7 @@ class BucketLease(BaseLease):
         self.write(name, data)
 
     def _acquire(self) -> None:
-        other, version = _fetch(self.bucket)
-        if is_live(other):
-            self._wait_out(other, version)
+        version = self._wait_for_a_vacancy()
         if not self._put(TERM_SECONDS, version) and self._look() is None:
             raise InputError(f"Another process has just begun writing to {self.location}.")
         if self._put(TERM_SECONDS, None) or self._put(TERM_SECONDS, '"another version"'):
@@ -50,18 +48,21 @@ class BucketLease(BaseLease):
                 f"The server of {self.location} ignores conditional writes, which keep a run safe."
             )
 
-    def _wait_out(self, other: Terms, version: str | None) -> None:
+    def _wait_for_a_vacancy(self) -> str | None:
         """A job that is retried on another machine comes before its last attempt's lease has ended."""
-        deadline = time.monotonic() + min(other["expires"] - time.time(), TERM_SECONDS)
-        if other["host"] != socket.gethostname():
+        other, version = first = _fetch(self.bucket)
+        deadline = time.monotonic() + TERM_SECONDS  # whatever the other's clock says
+        if is_live(other) and other["host"] != socket.gethostname():
             log.warning("A process on %s holds the lease. Waiting to see whether it lives.", other["host"])
-            while self.bucket.version(LEASE) == version:
-                if time.monotonic() > deadline:
-                    return
-                time.sleep(TERM_SECONDS / RENEWALS / 3)
-        raise InputError(
-            f"A process on {other['host']} is writing to {self.location}. Stop it, or choose another --out."
-        )
+        while is_live(other) and time.monotonic() < deadline:
+            if (other, version) != first or other["host"] == socket.gethostname():
+                raise InputError(
+                    f"A process on {other['host']} is writing to {self.location}. "
+                    "Stop it, or choose another --out."
+                )
+            time.sleep(TERM_SECONDS / RENEWALS / 3)
+            other, version = _fetch(self.bucket)
+        return version
 
     def _renew(self) -> None:
         if version := self._look():

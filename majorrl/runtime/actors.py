@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import contextmanager, suppress
 from copy import deepcopy
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +26,6 @@ FETCH_SECONDS = 2.0
 
 
 class Shell:
-    needs = "majorrl.runtime.roles"
-
     def __init__(self, label: str, folder: Path, hang_seconds: float | None) -> None:
         """Where this machine has the driver's working folder, the user's relative paths mean the same."""
         self.label, self.hang_seconds = label, hang_seconds
@@ -40,8 +37,6 @@ class Shell:
         return f"{type(self).__name__}({self.label})"
 
     def arrive(self) -> Place:
-        with self._working():
-            import_module(self.needs)
         return Place(
             str(ray.get_runtime_context().get_node_id()), (os.getpid(), psutil.Process().create_time())
         )
@@ -63,9 +58,9 @@ class RolloutWorker(Shell):
         self.roles: dict[range, Any] = {}
 
     def start(self, envs: range, plan: Plan, state: Arrays | None, iteration: int) -> None:
-        from majorrl.runtime.roles import playing_role
-
         with self._working():
+            from majorrl.runtime.roles import playing_role
+
             self.practised.clear()
             self.roles[envs] = playing_role(plan, envs, state, iteration)
         gc.freeze()  # or each full collection searches all of torch, for a tenth of a second
@@ -94,15 +89,15 @@ class RolloutWorker(Shell):
         return self.roles[envs].exploitability(booking, mixture)
 
     def release(self, envs: range) -> None:
-        with suppress(Exception):  # their work is over, and any first failure has been shown
+        with suppress(Exception), self._working():  # their work is over, and any first failure has been shown
             self.roles.pop(envs).close()
 
 
 class CentralLearner(Shell):
     def start(self, plan: Plan, state: State | None) -> None:
-        from majorrl.runtime.roles import Learning
-
         with self._working():
+            from majorrl.runtime.roles import Learning
+
             self.role = Learning(plan, state)
         self.fetching: dict[ray.ObjectRef[Any], futures.Future[Any]] = {}
         gc.freeze()
@@ -138,8 +133,6 @@ class CentralLearner(Shell):
 
 
 class LeagueManager(Shell):
-    needs = "majorrl.league.league"
-
     def start(self, league: League) -> None:
         self.league = deepcopy(league)  # arrays from Ray's store are read-only
 

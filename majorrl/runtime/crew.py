@@ -74,19 +74,13 @@ class Crew:
                 reminders += 1
 
     def lose(self, actor: Actor, cause: LostError) -> None:
-        """Replace it, and have its work done again."""
-        affected = [post for post in self.posts if actor in (post.own, post.holder)]
-        suspects = [actor.place.node] if actor.place else [node.id for node in self.nodes]
-        for post in affected:
-            self.crashes[post].append(Crash(suspects, self.nodes.round, cause))
+        """Count a crash, and replace it."""
+        suspects = [actor.place.node] if actor.place else [*filter(self.nodes.is_checked, self.nodes.alive)]
+        for post in self.posts:
+            if actor in (post.own, post.holder):
+                self.crashes[post].append(Crash(suspects, self.nodes.round, cause))
         self._stop_if_hopeless()
-        for post in affected:
-            if post.holder is actor:
-                post.vacate()
-            if post.own is actor:
-                log.warning("Replacing %s. %s", post.title, cause)
-                post.rehire()
-                self.restarts += 1
+        self._replace(actor, str(cause))
 
     def absolve(self, *posts: Post) -> None:
         """Their work has been put to use."""
@@ -100,6 +94,15 @@ class Crew:
             post.vacate()
             ray.kill(post.own.handle)
 
+    def _replace(self, actor: Actor, reason: str) -> None:
+        for post in self.posts:
+            if post.holder is actor:
+                post.vacate()
+            if post.own is actor:
+                log.warning("Replacing %s. %s", post.title, reason)
+                post.rehire()
+                self.restarts += 1
+
     def _is_ready(self, actor: Actor) -> bool:
         return actor.place is not None and self.nodes.is_checked(actor.place.node)
 
@@ -110,13 +113,13 @@ class Crew:
             if post.holder:
                 log.warning("There is room again for %s.", post.title)
             post.hand_to(post.own)
-        elif post.envs and not post.holder and self._needs_lodging(post.own) and (hosts := self.workers):
+        elif post.envs and not post.holder and self._needs_lodging(post) and (hosts := self.workers):
             loads = Counter(one.holder or one.own for one in self.posts)
             log.warning("There is no room for %s. Another takes on its share.", post.title)
             post.hand_to(min(hosts, key=loads.__getitem__))
 
-    def _needs_lodging(self, own: Actor) -> bool:
-        is_overdue = time.monotonic() - own.hired > PLACING_SECONDS and not self.nodes.is_embedded
+    def _needs_lodging(self, post: Post) -> bool:
+        is_overdue = time.monotonic() - post.vacant_since > PLACING_SECONDS and not self.nodes.is_embedded
         return is_overdue or not self.has_room()
 
     def _listen(self, calls: list[Call], for_any: bool) -> None:
@@ -161,10 +164,15 @@ class Crew:
         by_node = defaultdict(list)
         for place in placed:
             by_node[place.node].append(place.process)
+        usable, shunned = [node.id for node in self.nodes], self.nodes.shunned
         stopped = self.nodes.make_round(by_node)
+        if shunned != self.nodes.shunned or any(map(self.nodes.is_lost, usable)):
+            for post in self.posts:
+                if post.own.place is None:  # it may be waiting for a place that is no longer the right one
+                    post.rehire()
         for place, actor in placed.items():
             if self.nodes.is_lost(place.node):
-                self.lose(actor, LostError("Its node is lost."))
+                self._replace(actor, "Its node is lost.")
             elif place.process in stopped:
                 self.lose(actor, LostError("Its process had been stopped."))
         self._stop_if_hopeless()

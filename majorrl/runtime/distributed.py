@@ -26,7 +26,7 @@ from majorrl.runtime.rollouts import FirstCome, InStep
 from majorrl.scores import Episodes
 from majorrl.snapshot import Arrays, Metrics, State
 
-CLOSING_SECONDS, HURRIED_SECONDS, CHECKING_SECONDS = 10.0, 0.3, 10.0
+CLOSING_SECONDS, HURRIED_SECONDS = 10.0, 0.3
 GROWTH, SETTLING_SECONDS = 1.25, 5.0  # workers are split anew once so many more CPUs have stayed so long
 RATING_SECONDS = 5.0
 
@@ -60,7 +60,7 @@ class RayRuntime:
         kind = FirstCome if self.config.lag == "async" else InStep
         self.rollouts = kind(self.config, self.crew, self.learner)
         self._hire_workers()
-        self.nodes.listen(CHECKING_SECONDS)  # so that a mismatch is named before it causes something obscure
+        self.nodes.check()
 
     @property
     def workers(self) -> list[Post]:
@@ -142,8 +142,8 @@ class RayRuntime:
 
     def _use_new_nodes(self) -> None:
         placement, best = self.placement, self.placement.best_layout()
-        if placement.wants_gpu() and not placement.learner_has_gpu:
-            log.warning("A GPU has joined the cluster. The learner moves to it.")
+        if placement.has_better_learner():
+            log.warning("A GPU has come free. The learner moves to it.")
             self.learner.vacate()
             self.learner.rehire()
         if best.cpus < GROWTH * placement.layout.cpus:

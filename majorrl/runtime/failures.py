@@ -45,6 +45,10 @@ def reported() -> Iterator[None]:
         raise ActorError(summary(error), traceback.format_exc(), pickled) from None
 
 
+def last_line(error: Exception) -> str:
+    return str(error).strip().splitlines()[-1][:200]
+
+
 def result_of(call: "ray.ObjectRef[Any]") -> Any:
     """Or its error, in the form that it would have had without Ray."""
     try:
@@ -56,6 +60,5 @@ def result_of(call: "ray.ObjectRef[Any]") -> Any:
         if isinstance(cause, InputError | RunError):
             raise cause from None
         if isinstance(cause, RayError):
-            reason = str(cause).strip().splitlines()[-1][:200]
-            raise LostError(f"Ray lost a process ({type(cause).__name__}): {reason}") from error
+            raise LostError(f"Ray lost a process ({type(cause).__name__}): {last_line(cause)}") from error
         raise

@@ -8,14 +8,17 @@ from typing import Any
 
 import ray
 from ray.cloudpickle import register_pickle_by_value
-from ray.exceptions import RayError
+from ray.exceptions import RayError, RuntimeEnvSetupError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from majorrl.errors import InputError
 from majorrl.runtime import sentry
-from majorrl.runtime.sentry import Process, Sentry
+from majorrl.runtime.failures import last_line
+from majorrl.runtime.sentry import NEEDED, OURS, Process, Sentry
 
 SILENT_ROUNDS = 12  # rounds and not seconds, so that a driver that was itself paused blames nobody
+IDLE_ROUNDS = 60  # after which a node without our actors loses its sentry, and an autoscaler may take it
+CHECKING_SECONDS = 10.0
 
 log = logging.getLogger("majorrl")
 register_pickle_by_value(sentry)  # type: ignore[no-untyped-call]
@@ -29,6 +32,8 @@ class Node:
     gpus: float
     memory: float
     is_spot: bool
+    used_in: int  # the last round in which it had an actor of ours
+    fault: str | None = None  # why the run cannot use it
     sentry: Any = None
     question: "ray.ObjectRef[Any] | None" = None
     asked_in: int = 0
@@ -49,9 +54,14 @@ class Nodes:
         """Those that are not lost, though some may be too new to have been checked."""
         return (node for node in self.alive.values() if not self.is_lost(node.id))
 
+    @property
+    def shunned(self) -> list[str]:
+        """Those that are lost to the run, and on which Ray would still place actors."""
+        return sorted(filter(self.is_lost, self.alive))
+
     def is_lost(self, identity: str) -> bool:
         node = self.alive.get(identity)
-        return node is None or (node.heard_in is not None and self.round - node.heard_in > SILENT_ROUNDS)
+        return identity != self.own and (node is None or bool(node.fault) or self._is_silent(node))
 
     def is_checked(self, identity: str) -> bool:
         return self.has_answered_since(identity, -1) and not self.is_lost(identity)
@@ -60,66 +70,90 @@ class Nodes:
         node = self.alive.get(identity)
         return self.is_embedded or bool(node and node.heard_in is not None and node.heard_in > past_round)
 
-    def name_of(self, identity: str) -> str:
-        return self.alive[identity].name if identity in self.alive else identity[:8]
+    def check(self) -> None:
+        """At the start, so that a mismatch is named before it causes something obscure."""
+        self._listen(CHECKING_SECONDS)
+        for node in self.alive.values():
+            if node.fault:
+                raise InputError(node.fault)
 
     def make_round(self, actors: Mapping[str, list[Process]]) -> list[Process]:
         """Never waits. Returns those of the actors, given by node, that were found stopped and ended."""
         if self.is_embedded:
             return Sentry().end_stopped(actors.get(self.own, []))
-        before = {node.id: node for node in self}
-        ended = self.listen(0)
+        before, ended = list(self), self._listen(0)
         self.round += 1
         self._count()
         for node in self.alive.values():
-            if node.id in before and self.is_lost(node.id):  # or perhaps only its sentry is stuck
-                self._post_sentry(node)
-            elif node.question is None:
-                node.question = node.sentry.end_stopped.remote(actors.get(node.id, []))
-                node.asked_in = self.round
-        for identity in before.keys() - {node.id for node in self}:
-            log.warning("Node %s is lost.", before[identity].name)
+            node.used_in = self.round if node.id in actors else node.used_in
+            self._ask(node, actors.get(node.id, []))
+        for node in before:
+            if node.fault and node.id == self.own:
+                raise InputError(node.fault)
+            if self.is_lost(node.id):
+                log.warning(
+                    "%s", f"{node.fault} Going on without it." if node.fault else f"Node {node.name} is lost."
+                )
         return ended
 
-    def listen(self, seconds: float) -> list[Process]:
+    def close(self) -> None:
+        for node in self.alive.values():
+            self._recall(node)
+
+    def _is_silent(self, node: Node) -> bool:
+        return node.heard_in is not None and self.round - node.heard_in > SILENT_ROUNDS
+
+    def _ask(self, node: Node, actors: list[Process]) -> None:
+        if node.fault:
+            self._recall(node)
+        elif node.question:
+            if node.heard_in == self.round - SILENT_ROUNDS - 1:  # perhaps only its sentry is stuck
+                self._post(node)
+        elif self.is_checked(node.id) and self.round - node.used_in > IDLE_ROUNDS:
+            self._recall(node)
+            node.heard_in = self.round
+        elif node.sentry:
+            node.question, node.asked_in = node.sentry.end_stopped.remote(actors), self.round
+        else:
+            self._post(node)
+
+    def _listen(self, seconds: float) -> list[Process]:
         asked = {node.question: node for node in self.alive.values() if node.question}
         ended = []
         for question in ray.wait(list(asked), num_returns=len(asked), timeout=seconds)[0] if asked else ():
             node = asked[question]
             try:
                 answer = ray.get(question)
-            except RayError:
-                self._post_sentry(node)
+            except RayError as error:
+                if isinstance(error, RuntimeEnvSetupError):
+                    node.fault = f"Node {node.name} cannot set up the job's runtime env: {last_line(error)}"
+                self._recall(node)
                 continue
             if isinstance(answer, dict):
-                self._compare(node, answer)
+                node.fault = self._mismatch(node, answer)
             else:
                 ended += answer
             # A first answer may be long in coming, while a runtime env installs.
             node.question, node.heard_in = None, self.round if node.heard_in is None else node.asked_in
         return ended
 
-    def close(self) -> None:
-        for node in self.alive.values():
-            if node.sentry:
-                ray.kill(node.sentry)
-
     @cached_property
     def _versions(self) -> dict[str, str]:
         return Sentry().versions(self.task)
 
-    def _compare(self, node: Node, versions: dict[str, str]) -> None:
-        if wrong := [name for name, version in self._versions.items() if versions[name] != version]:
-            pairs = (f"{name} is {versions[name]} there and {self._versions[name]} here" for name in wrong)
-            raise InputError(
-                f"Node {node.name} differs from this one: {'; '.join(pairs)}. Install the same on every node."
-            )
+    def _mismatch(self, node: Node, versions: dict[str, str]) -> str | None:
+        names = self._versions if node.cpus else (*OURS, *NEEDED)
+        wrong = [name for name in names if versions[name] != self._versions[name]]
+        pairs = "; ".join(
+            f"{name} is {versions[name]} there and {self._versions[name]} here" for name in wrong
+        )
+        return (
+            f"Node {node.name} differs from this one: {pairs}. Install the same on each." if wrong else None
+        )
 
     def _count(self) -> None:
         listed = {one["NodeID"]: one for one in ray.nodes() if one["Alive"]}  # type: ignore[no-untyped-call]
-        self.alive = {
-            identity: self.alive.get(identity) or self._meet(one) for identity, one in listed.items()
-        }
+        self.alive = {key: self.alive.get(key) or self._meet(one) for key, one in listed.items()}
 
     def _meet(self, listed: Mapping[str, Any]) -> Node:
         offer = listed["Resources"]
@@ -130,14 +164,14 @@ class Nodes:
             gpus=offer.get("GPU", 0),
             memory=offer.get("memory", 0) + offer.get("object_store_memory", 0),
             is_spot=listed["Labels"].get("ray.io/market-type") == "spot",
+            used_in=self.round,
         )
         if not self.is_embedded:
-            self._post_sentry(node)
+            self._post(node)
         return node
 
-    def _post_sentry(self, node: Node) -> None:
-        if node.sentry:
-            ray.kill(node.sentry)
+    def _post(self, node: Node) -> None:
+        self._recall(node)
         shell: Any = ray.remote(Sentry)
         node.sentry = shell.options(
             name=f"{self.prefix}/sentry-{node.id[:8]}.{self.round}",
@@ -145,3 +179,8 @@ class Nodes:
             scheduling_strategy=NodeAffinitySchedulingStrategy(node.id, soft=False),
         ).remote()
         node.question, node.asked_in = node.sentry.versions.remote(self.task), self.round
+
+    def _recall(self, node: Node) -> None:
+        if node.sentry:
+            ray.kill(node.sentry)
+        node.sentry = node.question = None

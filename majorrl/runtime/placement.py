@@ -3,10 +3,12 @@
 import math
 import re
 import uuid
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import ray
+from ray.exceptions import ActorAlreadyExistsError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy, PlacementGroupSchedulingStrategy
 
 from majorrl.errors import InputError
@@ -64,6 +66,9 @@ class Placement:
         gpus = [bundle.get("GPU", 0) for bundle in self.bundles] or [node.gpus for node in self.nodes]
         return self.config.device == "cuda" or (self.config.device == "auto" and max(gpus) >= 1)
 
+    def has_better_learner(self) -> bool:
+        return self.wants_gpu() and not self.learner_has_gpu and ray.available_resources().get("GPU", 0) >= 1
+
     def learner(self, hires: int) -> Any:
         """On a node that will stay, if there is one. It takes no CPU that a worker would then lack."""
         nodes, share = list(self.nodes), self.layout.share
@@ -91,8 +96,11 @@ class Placement:
             "num_cpus": 0,
             "scheduling_strategy": NodeAffinitySchedulingStrategy(self.nodes.own, soft=False),
         }
-        name = f"league-{self.run_id}"
-        return self._hire(LeagueManager, self.config.short_task, name=name, namespace=NAMESPACE, **options)
+        hire = partial(self._hire, LeagueManager, self.config.short_task, **options)
+        try:
+            return hire(name=f"league-{self.run_id}", namespace=NAMESPACE)
+        except ActorAlreadyExistsError:
+            return hire(name=self._name("league", hires))
 
     def _cpus(self) -> float:
         return sum(bundle.get("CPU", 0) for bundle in self.bundles) or sum(node.cpus for node in self.nodes)
@@ -101,7 +109,11 @@ class Placement:
         """Within a placement group, such as a trial's of Ray Tune, the CPUs are reserved already."""
         if self.group:
             cpus, strategy = 0, PlacementGroupSchedulingStrategy(self.group, bundle)
-        return {"num_cpus": cpus, "scheduling_strategy": strategy}
+        shunned = ",".join(self.nodes.shunned)
+        elsewhere = (
+            {"label_selector": {"ray.io/node-id": f"!in({shunned})"}} if shunned and not self.group else {}
+        )
+        return {"num_cpus": cpus, "scheduling_strategy": strategy, **elsewhere}
 
     def _name(self, role: str, hires: int) -> str:
         return f"{self.prefix}/{role}" + (f".{hires}" if hires else "")

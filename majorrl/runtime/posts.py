@@ -19,7 +19,7 @@ class Actor:
     """One process."""
 
     def __init__(self, handle: Any) -> None:
-        self.handle, self.hired = handle, time.monotonic()
+        self.handle = handle
         self.arrival: ray.ObjectRef[Place] = handle.arrive.remote()
         self.place: Place | None = None  # once it has arrived
 
@@ -62,6 +62,7 @@ class Post:
     def __post_init__(self) -> None:
         self.own = Actor(self.hire(0))
         self.holder: Actor | None = None  # its own actor or, while there is no room for that, another worker
+        self.vacant_since = time.monotonic()
         self.briefing: Briefing = iter(())
         self.lesson: Call | None = None  # the part of the briefing that is under way
 
@@ -97,7 +98,7 @@ class Post:
             call.send(self.holder)
 
     def vacate(self) -> None:
-        self.holder = self.lesson = None
+        self.holder, self.lesson, self.vacant_since = None, None, time.monotonic()
         for call in self.calls:
             call.answer, call.is_done, call.is_cancelled = None, False, not call.repeats
         self.calls = [call for call in self.calls if call.repeats]

@@ -172,7 +172,9 @@ class FirstCome(Rollouts):
         oldest, dropped = 0 if self.config.replays else iteration - self.config.staleness, 0
         for played in list(self.queue):
             if not played.left or played.call.is_cancelled or played.iteration < oldest:
-                dropped += len(played.left) * (played.iteration < oldest)
+                if played.call.is_done and played.left:
+                    dropped += len(played.left)
+                    self.crew.absolve(played.call.post)
                 played.call.close()
                 self.queue.remove(played)
         return dropped

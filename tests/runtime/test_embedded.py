@@ -3,6 +3,7 @@
 import http.server
 import ipaddress
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import threading
 
 import psutil
 import pytest
-from commands import QUIET, SMALL, alive, majorrl, rows, wait_until
+from commands import QUIET, SMALL, actors, alive, majorrl, rows, wait_until
 
 from majorrl import status
 
@@ -28,6 +29,16 @@ class Fragile(CartPoleEnv):
         if self.steps > 32 or (self.steps and pathlib.Path("broken").exists()):
             pathlib.Path("broken").touch()
             os._exit(1)
+        return super().step(action)
+"""
+MOODY = """
+import ctypes, os
+from gymnasium.envs.classic_control import CartPoleEnv
+
+class Moody(CartPoleEnv):
+    def step(self, action):
+        if os.path.exists(f"stuck-{os.getpid()}"):
+            ctypes.PyDLL(None).sleep(1000)  # with the GIL
         return super().step(action)
 """
 
@@ -145,3 +156,32 @@ def test_divergence_on_an_actor_is_named_without_a_traceback(tmp_path):
     errors = majorrl(*RUN, "lr=1e30", "--out", tmp_path, status=1).stderr
     assert "not finite" in errors
     assert len(errors.splitlines()) == 1
+
+
+def test_stuck_and_stopped_workers_are_replaced_and_a_slow_one_holds_up_nobody(spawn, tmp_path):
+    (tmp_path / "moody.py").write_text(MOODY)
+    words = ["train", "moody.py:Moody", "--algo=dqn", "envs=3", "horizon=4", "lag=async", "hang_seconds=4"]
+    words += ["q.warmup=24", "q.batch=4", "q.every=12", "compile_after=null", "validation.episodes=0"]
+    process = spawn(*words, *QUIET, ENDLESS, "--workers=2", "--out=run", cwd=tmp_path)
+
+    def goes_on():
+        target = len(rows(tmp_path / "run")) + 10
+        wait_until(lambda: len(rows(tmp_path / "run")) >= target)
+
+    def workers():
+        return {worker.pid for worker in actors(process, "RolloutWorker")}
+
+    goes_on()
+    stuck, stopped = first = workers()
+    (tmp_path / f"stuck-{stuck}").touch()
+    goes_on()
+    assert workers() == first
+    os.kill(stopped, signal.SIGSTOP)
+    wait_until(lambda: len(workers() - first) == 2)
+    goes_on()
+    process.terminate()
+    errors = process.communicate()[1]
+    assert "Its process had been stopped" in errors
+    assert re.search(r'moody\.py", line \d+ in step', errors)
+    found = rows(tmp_path / "run")
+    assert [row["steps"] for row in found] == list(range(12, 12 * len(found) + 1, 12))

@@ -1,6 +1,6 @@
 """A league on the embedded Ray, whose processes get killed."""
 
-from commands import QUIET, kill_actor, majorrl, rows, wait_until
+from commands import QUIET, actors, majorrl, rows, wait_until
 
 from majorrl import status
 
@@ -22,7 +22,7 @@ def test_killing_each_actor_and_then_the_command_changes_nothing(spawn, tmp_path
     process = spawn(*LEAGUE, "--workers=1", "--out", broken)
     for done, actor in ((3, "LeagueManager"), (10, "RolloutWorker"), (20, "CentralLearner")):
         wait_until(lambda done=done: len(rows(broken)) >= done)
-        kill_actor(process, actor)
+        actors(process, actor)[0].kill()
     wait_until(lambda: len(rows(broken)) >= 34)
     process.kill()
     errors = process.communicate()[1]
