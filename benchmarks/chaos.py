@@ -108,6 +108,7 @@ class Site:
         elif fault == "node":
             self.nodes[at].kill()
         elif fault == "partition":
+            cut_off = self.actors("(RolloutWorker|CentralLearner)", self.nodes[at])
             shell(f"ip link set out{at} down")
         else:
             self.job("stop", f"job{self.jobs}")
@@ -116,6 +117,7 @@ class Site:
         seconds = time.monotonic() - began
         if fault == "partition":  # it returns, to find that it was replaced
             shell(f"ip link set out{at} up")
+            until(lambda: not any(actor.is_running() for actor in cut_off))
             self.settle()
         if fault == "node":
             del self.nodes[at]

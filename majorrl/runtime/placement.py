@@ -80,7 +80,8 @@ class Placement:
 
         best, spare = max(nodes, key=merit), self._cpus() - self.layout.cpus
         self.learner_cpus = share if not hires and min(spare, best.cpus) >= share else 0
-        near = NodeAffinitySchedulingStrategy(best.id, soft=True, _spill_on_unavailable=True)
+        may_spill = bool(self.learner_cpus or gpu)  # Ray scatters an actor that asks for nothing, if it may
+        near = NodeAffinitySchedulingStrategy(best.id, soft=may_spill, _spill_on_unavailable=may_spill)
         options = self._place(self.learner_cpus, near, bundle=-1) | {"num_gpus": int(gpu)}
         return self._hire(CentralLearner, self.config.algo, name=self._name("learner", hires), **options)
 
