@@ -1,36 +1,36 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed
-SIMULATORS := .venv/simulators
+EXTRAS := atari,export,minatar,mujoco,openspiel,play,s3,smax,vmas,test,lint
+PROJECT := setup.cfg pyproject.toml constraints.txt
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 DEMO := $(or $(MAJORRL_HOME),$(HOME)/majorrl_runs)/demo-$(shell date +%Y%m%d-%H%M%S)
 
 .PHONY: demo test lint install
 
-demo: $(INSTALLED)
+demo: .venv/installed
 	$(BIN)/majorrl train drones/flock env.start=random --out "$(DEMO)"
 	$(BIN)/majorrl render "$(DEMO)" --to "$(DEMO).mp4"
 	$(BIN)/majorrl report "$(DEMO)" --to "$(DEMO).html"
 
-# The job tests run alone: with a second Ray on the machine, a job may be sent to the wrong one.
-test: $(SIMULATORS)
-	$(BIN)/pytest -q --numprocesses 2 --dist worksteal --ignore tests/runtime/test_jobs.py
-	$(BIN)/pytest -q tests/runtime/test_jobs.py
+test: install
+	$(BIN)/pytest -q --numprocesses 3 --dist worksteal
 
-lint: $(INSTALLED)
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-install: $(SIMULATORS)
+install: .venv/extras
 
-$(SIMULATORS): $(INSTALLED)
-	$(PIP_INSTALL) --editable '.[atari,minatar,mujoco,openspiel,play,smax,vmas]'
+.venv/extras: $(PROJECT) | $(BIN)/python
+	$(PIP_INSTALL) --editable '.[$(EXTRAS)]'
+	touch $@ .venv/installed
+
+.venv/installed: $(PROJECT) | $(BIN)/python
+	$(PIP_INSTALL) --editable .
 	touch $@
 
-$(INSTALLED): setup.cfg pyproject.toml constraints.txt
+$(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("majorrl needs Python 3.11 or later: run make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(PIP_INSTALL) --editable '.[test,lint]'
-	touch $@

@@ -113,7 +113,7 @@ def _format_of(file: Path) -> Format:
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise InputError(f"--to {file}: {nearest} is not a folder that you may write to.")
     if not all(map(find_spec, kind.libraries)):
-        raise InputError(f"A {file.suffix} file needs an extra: pip install 'majorrl[{kind.extra}]'")
+        raise InputError(f"A {file.suffix} file needs an extra: pip install '.[{kind.extra}]'")
     return kind
 
 

@@ -257,7 +257,7 @@ def test_bad_input_is_named(path, name, options, message, tmp_path):
 
 def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "litert_torch", None)
-    with pytest.raises(InputError, match=r"majorrl\[litert\]"):
+    with pytest.raises(InputError, match=r"\.\[litert\]"):
         majorrl.export(LEAGUE, tmp_path / "fighter.tflite")
 
 
