@@ -34,7 +34,7 @@ def test_format_2_remembers_and_acts_as_it_did(tmp_path):
     )
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 2, 4])
 def test_every_format_resumes(number, tmp_path):
     folder = stored(number, tmp_path)
     assert majorrl.status(folder)["steps"] == 64
@@ -65,3 +65,8 @@ def test_a_format_2_league_has_its_members_and_goes_on_to_its_end(tmp_path):
     majorrl.resume(folder, steps=10_000, quiet=True)
     after = majorrl.status(folder)
     assert (after["stage"], after["members"][2]["sha256"]) == ("finished", before[2]["sha256"])
+
+
+def test_format_4_values_as_it_did(tmp_path):
+    seen = {"agent": np.float32([0.1, 0, -0.1, 0])}
+    assert majorrl.load(stored(4, tmp_path)).value(seen)["agent"] == pytest.approx(7.9164, rel=1e-2)

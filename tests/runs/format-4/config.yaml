@@ -1,0 +1,84 @@
+task: gym/CartPole-v1
+algo: mappo
+preset: fast
+seed: 0
+steps: 64
+env: {}
+team_reward: mean
+encoder: null
+losses: []
+source: /runs/first
+envs: 2
+horizon: 16
+action_repeat: 1
+frames: 1
+lag: async
+staleness: 8
+epochs: 4
+minibatches: 1
+lr: 0.002
+critic_lr: null
+lr_decay_steps: 500000
+final_noise: 1.0
+reward_cap: null
+clip_rewards: false
+gamma: 0.99
+gae_lambda: 0.95
+reward_baseline: false
+clip: 0.2
+clip_values: false
+entropy: 0.002
+value_weight: 1.0
+max_grad_norm: 0.5
+kl_limit: 0.05
+kl_target: 0.01
+model:
+  width: 8
+  blocks: 1
+  heads: 1
+  attention_gain: 0.01
+  identity: 1.0
+  images: cnn
+  max_deviation: 0.5
+  gru: false
+  chunk: 10
+major:
+  horizon: 1
+  every: 1
+  weight: 0.3
+  tau: 0.05
+  batch: 64
+  centre: true
+  hidden: 128
+q:
+  replay: 200000
+  warmup: 2000
+  batch: 128
+  every: 16.0
+  target_every: 100
+  n_step: 3
+  double: true
+  dueling: true
+  scale_values: true
+  epsilon: 0.02
+  epsilon_steps: 40000
+  persist: true
+  eval_epsilon: 0.001
+mvdan:
+  views: 2
+  inputs: []
+  fusion: attention
+  beta: 0.01
+league: null
+workers: 0
+hang_seconds: 120.0
+device: auto
+precision: auto
+compile_after: null
+tracking: false
+checkpoint_seconds: 10.0
+eval_episodes: 0
+episode_limit: 10000
+validation:
+  episodes: 0
+  every: null
