@@ -13,7 +13,7 @@ demo: .venv/installed
 	$(BIN)/majorrl report "$(DEMO)" --to "$(DEMO).html"
 
 test: install
-	$(BIN)/pytest -q --numprocesses 3 --dist worksteal
+	$(BIN)/pytest -q --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -88,7 +88,7 @@ class LocalCluster(ExitStack):
 
 def be_a_node(options: dict[str, Any]) -> None:
     """Until stdin closes. `ray start` would report on itself, and takes no further node on loopback."""
-    from ray._private import node, parameter
+    from ray._private import node, parameter, utils
 
     start_api_server = node.Node.start_api_server
 
@@ -112,6 +112,8 @@ def be_a_node(options: dict[str, Any]) -> None:
     settings = parameter.RayParams(**defaults, **options, **(head if is_head else {}))
     with patch.object(node.Node, "start_api_server", start_it_unasking):
         started = node.Node(settings, head=is_head)
+    # As `ray start` does. Without it a job joins whichever Ray it finds first on this machine.
+    utils.write_ray_address(started.gcs_address, options["temp_dir"])
     print(
         json.dumps({"id": started.node_id, "gcs": started.gcs_address, "dashboard": started.webui_url}),
         flush=True,

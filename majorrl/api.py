@@ -51,7 +51,7 @@ def league(
 
 
 def resume(path: PathLike, *, quiet: bool = False, **settings: Any) -> "Run":
-    """Go on with a run. `steps`, `workers`, `device`, `tracking` and `hang_seconds` may be set anew."""
+    """Go on with a run. `steps`, `workers`, `device`, `tracking`, `hang_seconds` and `compile_after` may change."""
     return go_on(path, settings, time.monotonic(), quiet)
 
 

@@ -26,8 +26,9 @@ def usable_memory() -> int:
 def reuse_freed_memory() -> None:
     """Stop glibc from handing each freed tensor back to the kernel, to fault it in again an update later."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        fast_bins, trim_threshold, top_pad, mmap_threshold = 1, -1, -2, -3
         libc = ctypes.CDLL(None)
+        libc.mallopt(fast_bins, 0)  # it would merge them anew for each tensor
         libc.mallopt(mmap_threshold, 32 << 20)
         libc.mallopt(trim_threshold, 256 << 20)
         libc.mallopt(top_pad, 64 << 20)

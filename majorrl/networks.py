@@ -189,13 +189,9 @@ def _view(spec: Spec, config: Config, encoder: Factory | None, device: torch.dev
         parts = _custom(spec, config, encoder) if encoder else _parts(spec, config, agents, device)
         identity = model.identity * torch.eye(agents, agents if agents > 1 else 0)
         # A lone image's convolutions and their linear layer stand for the first two.
-        is_lone_image = agents == 1 and len(read) == len(_images(spec)) == 1 and encoder is None
+        is_lone_image = agents == 1 and len(read) == len(spec.images) == 1 and encoder is None
         body = Reading(parts, read, identity, model.width, model.blocks + 1 - 2 * is_lone_image)
     return View(body, model.width, sum(spec.choices), config.q.dueling)
-
-
-def _images(spec: Spec) -> set[str]:
-    return {name for name, part in spec.observations.items() if part.dtype == "uint8"}
 
 
 def _parts(spec: Spec, config: Config, agents: int, device: torch.device) -> Parts:
@@ -207,7 +203,7 @@ def _parts(spec: Spec, config: Config, agents: int, device: torch.device) -> Par
     )
     vector = partial(VectorEncoder, agents=None if spec.observed_alike else agents)
     shapes = _shapes(spec, config).items()
-    return Parts({name: image(shape) if name in _images(spec) else vector(shape) for name, shape in shapes})
+    return Parts({name: image(shape) if name in spec.images else vector(shape) for name, shape in shapes})
 
 
 def _custom(spec: Spec, config: Config, encoder: Factory) -> CustomParts:
@@ -215,9 +211,14 @@ def _custom(spec: Spec, config: Config, encoder: Factory) -> CustomParts:
         return call("encoder", encoder, shapes=shapes, width=config.model.width)
 
     try:
-        return CustomParts(build, _shapes(spec, config), _images(spec))
+        return CustomParts(build, _shapes(spec, config), spec.images)
     except EncoderError as error:
         raise InputError(f"The encoder {encoder.name} {error}.") from None
+
+
+def compiled_precision(config: Config) -> torch.autocast:
+    """Eager code would lose more time in casting than it gained."""
+    return torch.autocast("cpu", enabled=low_precision(config, CPU) == torch.bfloat16)
 
 
 def low_precision(config: Config, device: torch.device) -> torch.dtype:

@@ -26,6 +26,17 @@ class Watchdog:
             self.patience = None
             faulthandler.cancel_dump_traceback_later()
 
+    @contextmanager
+    def excusing(self) -> Iterator[None]:
+        """For a wait that is no hang, and says nothing of how long steps take."""
+        if self.patience is not None:
+            faulthandler.cancel_dump_traceback_later()
+        try:
+            yield
+        finally:
+            self.last_beat, self.last_set = time.monotonic(), -float("inf")
+            self.beat()
+
     def beat(self) -> None:
         """A step or an update is done. Outside an actor this does nothing."""
         if self.patience is None:

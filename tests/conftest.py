@@ -1,3 +1,4 @@
+import gc
 import subprocess
 
 import pytest
@@ -9,6 +10,10 @@ from majorrl_envs.registry import TASKS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection searches every library that any test imports
 
 
 @pytest.fixture(autouse=True, scope="session")

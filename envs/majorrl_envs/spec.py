@@ -96,6 +96,10 @@ class Spec:
         spaces = {agent.native and agent.native.observation for agent in self.agents}
         return len(spaces) == 1 and not self.observed_apart
 
+    @property
+    def images(self) -> set[str]:
+        return {name for name, part in self.observations.items() if part.dtype == "uint8"}
+
     def parts_under(self, key: str) -> list[str]:
         """The part of the observation so named, or all the parts of a nested one."""
         return [name for name in self.observations if name == key or name.startswith(f"{key}.")]

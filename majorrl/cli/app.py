@@ -1,5 +1,6 @@
 """The commands. Each reads its words, calls its Python function and prints the result."""
 
+import gc
 import json
 import logging
 import sys
@@ -82,7 +83,8 @@ def league(
 def resume(
     folder: Folder,
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY=VALUE ...]", help="device, tracking or hang_seconds.")
+        list[str] | None,
+        typer.Argument(metavar="[KEY=VALUE ...]", help="device, tracking, hang_seconds or compile_after."),
     ] = None,
     steps: Steps = None,
     workers: Workers = None,
@@ -183,3 +185,6 @@ def main() -> None:
             raise
         print(f"majorrl: {error}", file=sys.stderr)
         sys.exit(1 if isinstance(error, RunError) else 2)
+    finally:
+        gc.collect()
+        gc.freeze()  # or Python spends most of a second at exit, taking torch apart

@@ -12,7 +12,7 @@ Preset = Literal["fast", "paper"]
 Solver = Literal["uniform", "latest", "nash", "prioritised"]
 
 # The settings that may differ when a run goes on.
-CHANGEABLE = frozenset({"steps", "workers", "device", "tracking", "hang_seconds"})
+CHANGEABLE = frozenset({"steps", "workers", "device", "tracking", "hang_seconds", "compile_after"})
 # The methods that are built as MAPPO is: a central critic, and one ratio for an agent's whole action.
 MAPPO_LIKE = ("mappo", "happo", "ppo")
 Q_LEARNING = ("mvdan", "dqn")
@@ -196,7 +196,7 @@ class Config(Section):
         "auto", description="auto uses bfloat16 for images and compiled updates, if the hardware has it"
     )
     compile_after: int | None = Field(
-        None, ge=0, description="Steps after which updates run as compiled code; null for never"
+        None, ge=0, description="Steps after which updates and play run as compiled code; null for never"
     )
     tracking: bool = Field(True, description="Whether metrics go to MLflow too")
     checkpoint_seconds: float = Field(

@@ -25,6 +25,11 @@ class AuxiliaryLoss(nn.Module):
     """Its parameters are trained with the policy's, and its state is checkpointed."""
 
     weight: float = 1.0
+    reach: int = 0  # of ours: how many steps past a chosen one it reads
+
+    def compiles_for(self, rows: Rows) -> bool:
+        """Of ours: whether these are as many as usual. Its pass is then traced, and must read tensors."""
+        return False
 
     def choose(self, batch: Batch, minibatch: Rows, update: int, random: np.random.Generator) -> Rows:
         """The distinct steps to learn from in this update. Those in the minibatch cost no further pass."""

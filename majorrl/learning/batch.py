@@ -3,17 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int, Shaped
 from torch import Tensor, nn
+from torch.utils._pytree import tree_map
 
 from majorrl.learning.chunks import Chunks, Rows
-from majorrl_policies.base import Actor, Scene
+from majorrl_policies.base import Actor, FlatScene, Scene
 from majorrl_policies.memory import Memory, Sequences
 
 VIEWS_AT_ONCE = 256
+
+Measure = Callable[[Scene, Tensor], tuple[Tensor, ...]]  # of some steps, with the actions taken in them
 
 
 @dataclass(frozen=True)
@@ -48,10 +52,11 @@ class Batch:
 
     def encode(self, encoder: nn.Module, rows: Rows) -> Float[Tensor, "row agent width"]:
         """Each distinct view is encoded once: a camera slower than the controller repeats its frames."""
-        distinct, places = map(self.index, np.unique(self.first_seen[rows], return_inverse=True))
-        observations = {name: part.index_select(0, distinct) for name, part in self.observations.items()}
-        latents: Tensor = encoder(observations, self.present[distinct])
-        return latents.index_select(0, places)
+        distinct, places = np.unique(self.first_seen[rows], return_inverse=True)
+        index = self.index(distinct if (repeats := len(distinct) < len(rows)) else rows)
+        observations = {name: part.index_select(0, index) for name, part in self.observations.items()}
+        latents: Tensor = encoder(observations, self.present[index])
+        return latents.index_select(0, self.index(places)) if repeats else latents
 
     def scene(self, rows: Rows) -> Scene:
         memory = Memory(self.memory[:0])
@@ -60,11 +65,31 @@ class Batch:
             memory = Sequences(self.memory[self.index(rows[order[: counts[0]]])], self.index(order), counts)
         return Scene(cache(partial(self.encode, rows=rows)), *self.surroundings(self.index(rows)), memory)
 
+    def seen(self, index: Tensor) -> FlatScene:
+        observations = {name: part.index_select(0, index) for name, part in self.observations.items()}
+        return FlatScene(observations, *self.surroundings(index), self.memory.index_select(0, index))
+
     def surroundings(self, index: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """What a scene holds besides observations and memory."""
         parts = (self.present, self.acting, self.action_mask, self.state)
         present, acting, mask, state = (part.index_select(0, index) for part in parts)
         return present, acting, mask, state
+
+    def windows(self, starts: Rows, reach: int) -> "Batch":
+        """With an environment for each start, which holds that step and the `reach` views after it."""
+        steps = max(reach, 1)
+        views = self.index((starts + self.envs * np.arange(reach + 1)[:, None]).ravel())
+
+        def gathered(whole: Tensor) -> Tensor:
+            return whole.index_select(
+                0, views if len(whole) > len(self.actions) else views[: steps * len(starts)]
+            )
+
+        chunks, first_seen = Chunks(np.zeros((steps, len(starts)), bool), 1), np.arange(len(views))
+        return Batch(**tree_map(gathered, self.tensors()), chunks=chunks, first_seen=first_seen)
+
+    def tensors(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if isinstance(part, Tensor | dict)}
 
     def used(self, actor: Actor) -> Bool[Tensor, "step agent slot"]:
         """The slots that were decided."""

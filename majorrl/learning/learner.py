@@ -6,22 +6,22 @@ from collections.abc import Iterator
 import numpy as np
 from torch import nn
 
+from majorrl.compiling.traced import if_possible
 from majorrl.errors import InputError
 from majorrl.learning.auxiliary import AuxiliaryLoss
 from majorrl.learning.base import BaseLearner, check_finite, first_policy
 from majorrl.learning.batch import Batch
 from majorrl.learning.chunks import Chunks, Rows
-from majorrl.learning.compiled import CompiledPPO, can_compile
-from majorrl.learning.gradients import GradientPool, clip_norm
+from majorrl.learning.compiled import CompiledMeasure, CompiledPPO, can_compile
 from majorrl.learning.happo import sweep
 from majorrl.learning.jem import Jem
 from majorrl.learning.major import Major
 from majorrl.learning.objective import Objective, Stage
 from majorrl.learning.pace import Pace
+from majorrl.learning.pool import GradientPool
 from majorrl.learning.preparation import prepare
 from majorrl.learning.rewards import RewardCap
 from majorrl.learning.stand_in import StandIn
-from majorrl.learning.traced import if_possible
 from majorrl.networks import building, choose_device, one_thread, seeded
 from majorrl.plan import Plan, call
 from majorrl.rollout.trajectory import Trajectory
@@ -48,13 +48,15 @@ class Learner(BaseLearner):
         self.pool = GradientPool(device, 1 if plan.has_own_networks else threads)
         self.rates: dict[str, float] = {}
         self.compiles = can_compile(plan) and device.type == "cpu"
-        self.compiled: CompiledPPO | None = None
+        self.compiled: dict[bool, CompiledPPO | None] = {}  # by whether the stage trains the whole team
+        self.compiled_measure = CompiledMeasure(policy, config)
 
     @one_thread()
     def update(self, trajectory: Trajectory, iteration: int, since: int = 0) -> dict[str, float]:
         config, policy = self.config, self.policy
         random = generator(config.seed, Stream.MINIBATCHES, iteration)
-        batch = prepare(trajectory, policy, config, self.reward_cap)
+        measure = self.compiled_measure if self._compiles_at(iteration) else Batch.measure
+        batch = prepare(trajectory, policy, config, self.reward_cap, measure)
         policy.value_scale.update(batch.targets)
 
         decayed, share = config.decayed(iteration - since), config.lr_share(iteration - since)
@@ -124,29 +126,33 @@ class Learner(BaseLearner):
             if stage.team and len(rows := loss.choose(stage.batch, minibatch, update, random))
         }
         objective = Objective(stage, config, minibatch, auxiliaries)
-        gradients, metrics = self.pool.gradients(
+        gradient, metrics = self.pool.gradients(
             objective, self.optimizer.parameters, self._compiled(objective, update)
         )
-        critic = {name: gradients.pop(name) for name in list(gradients) if name.startswith(CRITIC)}
-        for group, own in (("policy", gradients), ("critic", critic)):
-            if own:
-                metrics[f"{group}/gradient_norm"] = clip_norm(own, config.max_grad_norm)
+        for group in ("policy", "critic"):
+            if names := [name for name in gradient if name.startswith(CRITIC) == (group == "critic")]:
+                own = gradient.only(names)
+                metrics[f"{group}/gradient_norm"] = own.clip(config.max_grad_norm)
                 check_finite(metrics)
                 self.optimizer.step(own, self.rates[group])
         for loss, _ in auxiliaries.values():
             loss.after_update(self.policy)
         return metrics
 
+    def _compiles_at(self, iteration: int) -> bool:
+        """Compiled code takes over at an iteration that the config fixes, so that runs repeat."""
+        after = self.config.compile_after
+        return self.compiles and after is not None and iteration * self.config.batch >= after
+
     def _compiled(self, objective: Objective, update: int) -> CompiledPPO | None:
-        """It takes over at an update that the config fixes, so that runs repeat."""
         config = self.config
-        steps = update // (config.epochs * config.minibatches) * config.batch
-        if not self.compiles or config.compile_after is None or steps < config.compile_after:
+        if not self._compiles_at(update // (config.epochs * config.minibatches)):
             return None
         # Auxiliary losses then need a pass of their own, which must not cost more than is saved.
-        if 2 * sum(len(rows) for _, rows in objective.auxiliaries.values()) > len(objective.minibatch):
+        eager = (rows for loss, rows in objective.auxiliaries.values() if not loss.compiles_for(rows))
+        if 2 * sum(map(len, eager)) > len(objective.minibatch):
             return None
-        if self.compiled is None:
+        if (kind := bool(objective.stage.team)) not in self.compiled:
             largest = Objective(
                 objective.stage, config, np.arange(-(-config.batch // config.minibatches)), {}
             )
@@ -154,9 +160,9 @@ class Learner(BaseLearner):
             if config.lag == 0:  # the workers are idle, and compiled halves do not fight over the GIL
                 size = min(size, -(-len(largest.rows) // 2))
             parameters, threads = self.optimizer.parameters, self.pool.count
-            self.compiled = if_possible(lambda: CompiledPPO(largest, parameters, size, threads))
-            self.compiles = self.compiled is not None
-        return self.compiled
+            self.compiled[kind] = if_possible(lambda: CompiledPPO(largest, parameters, size, threads))
+            self.compiles = self.compiled[kind] is not None
+        return self.compiled[kind]
 
 
 def build_losses(plan: Plan, policy: TeamPolicy) -> dict[str, AuxiliaryLoss]:
@@ -164,7 +170,7 @@ def build_losses(plan: Plan, policy: TeamPolicy) -> dict[str, AuxiliaryLoss]:
     if plan.config.uses_major:
         losses["major"] = Major(policy, plan.config)
     if isinstance(policy, ActorCritic) and isinstance(policy.critic, StateCritic):
-        losses["stand_in"] = StandIn(policy.critic)
+        losses["stand_in"] = StandIn(policy.critic, plan.config)
     if (
         plan.config.league
         and isinstance(policy, Contender)

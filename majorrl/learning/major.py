@@ -36,12 +36,19 @@ def centred(
     return latents - (latents * weights).sum((0, 1)) / weights.sum((0, 1)).clamp(min=1)
 
 
-@torch.no_grad()
-def follow(target: nn.Module, online: nn.Module, tau: float) -> None:
-    """The target keeps 1 - tau of itself. (Eq. 3 as printed would keep tau.) Normalisers are shared."""
-    torch._foreach_lerp_(list(target.parameters()), list(online.parameters()), tau)
-    for kept, current in zip(target.buffers(), online.buffers(), strict=True):
-        kept.copy_(current)
+class Following:
+    """At each call the target keeps 1 - tau of itself. (Eq. 3 as printed would keep tau.)"""
+
+    def __init__(self, target: nn.Module, online: nn.Module, tau: float) -> None:
+        # Listed once, as walking the modules takes longer than the arithmetic.
+        self.kept, self.current, self.tau = list(target.parameters()), list(online.parameters()), tau
+        self.buffers = list(zip(target.buffers(), online.buffers(), strict=True))
+
+    @torch.no_grad()
+    def __call__(self) -> None:
+        torch._foreach_lerp_(list[Tensor](self.kept), list[Tensor](self.current), self.tau)
+        for kept, current in self.buffers:  # normalisers are shared
+            kept.copy_(current)
 
 
 def window_starts(ended: Bool[np.ndarray, "time env"], horizon: int) -> Rows:
@@ -54,20 +61,29 @@ class Major(AuxiliaryLoss):
     def __init__(self, policy: TeamPolicy, config: Config) -> None:
         super().__init__()
         self.settings = config.major
-        self.weight = config.major.weight
+        self.weight, self.reach = config.major.weight, config.major.horizon
         width = config.model.width
         self.transition = JointTransition(width, config.model.heads, policy.distribution.size)
         self.projector = projection(width, config.major.hidden)
         self.predictor = projection(width, config.major.hidden)
         self.target_encoder = copy.deepcopy(policy.encoder).requires_grad_(False)
         self.target_projector = copy.deepcopy(self.projector).requires_grad_(False)
+        self.follow: Following | None = None
+
+    def compiles_for(self, rows: Rows) -> bool:
+        return len(rows) == self.settings.batch
 
     def choose(self, batch: Batch, minibatch: Rows, update: int, random: np.random.Generator) -> Rows:
         if update % self.settings.every:
             return minibatch[:0]
-        starts = random.permutation(window_starts(batch.ended, self.settings.horizon))
-        outside = ~np.isin(starts, minibatch)
-        return starts[np.argsort(outside, kind="stable")[: self.settings.batch]]
+        # The minibatch's own windows cost no further pass, so they come first.
+        count, horizon = self.settings.batch, self.settings.horizon
+        fitting = minibatch[minibatch < batch.ended.size - (horizon - 1) * batch.envs]
+        own = fitting[~batch.ended.ravel()[self._windows(batch, fitting)[:, :-1]].any(1)]
+        if len(own) >= count:
+            return random.choice(own, count, replace=False)
+        others = np.setdiff1d(window_starts(batch.ended, horizon), own, assume_unique=True)
+        return np.concatenate([own, random.permutation(others)[: count - len(own)]])
 
     def forward(self, policy: TeamPolicy, batch: Batch, features: Features) -> Float[Tensor, "row"]:
         rows = self._windows(batch, features.rows)
@@ -92,8 +108,10 @@ class Major(AuxiliaryLoss):
         return torch.stack(predictions, dim=1)
 
     def after_update(self, policy: TeamPolicy) -> None:
-        follow(self.target_encoder, policy.encoder, self.settings.tau)
-        follow(self.target_projector, self.projector, self.settings.tau)
+        if self.follow is None:  # only now have the modules reached their device
+            targets, online = (self.target_encoder, self.target_projector), (policy.encoder, self.projector)
+            self.follow = Following(nn.ModuleList(targets), nn.ModuleList(online), self.settings.tau)
+        self.follow()
 
     @torch.no_grad()
     def diagnose(self, policy: TeamPolicy, batch: Batch, random: np.random.Generator) -> dict[str, float]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from jaxtyping import Bool, Int
-from torch import Tensor, nn
+from torch import Tensor
 
 from majorrl.config.schema import Config
 from majorrl.errors import RunError
@@ -15,12 +16,8 @@ from majorrl.learning import ppo
 from majorrl.learning.auxiliary import AuxiliaryLoss, Features
 from majorrl.learning.batch import Batch
 from majorrl.learning.chunks import Rows
+from majorrl.learning.gradient import Terms
 from majorrl_policies.base import Actor, Scene, TeamPolicy
-
-Terms = dict[str, Tensor]
-Result = tuple[
-    dict[str, Tensor], Terms
-]  # the gradient of each parameter that a loss reaches, and its metrics
 
 PRESENT, ACTING, SLOTS = range(3)
 
@@ -45,6 +42,24 @@ class Stage:
     actor: Actor | None = None  # trained by the clipped surrogate
     team: TeamPolicy | None = None  # trained by the value loss and the auxiliary losses
 
+    @property
+    def network(self) -> Actor:
+        """All that it trains."""
+        network = self.team or self.actor
+        assert network
+        return network
+
+    @cached_property
+    def counts(self) -> Int[Tensor, "view 3"]:
+        """As in `Sample`, for each step."""
+        present, acting = self.batch.present, self.batch.acting
+        slots = acting * self.actor.used_slots.sum(1) if self.actor else acting
+        return torch.stack([present.sum(1), acting.sum(1), slots.sum(1)], dim=1)
+
+    @cached_property
+    def without_actor(self) -> "Stage":
+        return replace(self, actor=None)
+
 
 class Objective:
     """PPO on a minibatch, plus each auxiliary loss on the steps that it chose.
@@ -60,15 +75,19 @@ class Objective:
         auxiliaries: Mapping[str, tuple[AuxiliaryLoss, Rows]],
     ) -> None:
         self.stage, self.config, self.minibatch, self.auxiliaries = stage, config, minibatch, auxiliaries
-        self.batch = batch = stage.batch
-        rows = np.unique(np.concatenate([minibatch, *(chosen for _, chosen in auxiliaries.values())]))
+        self.batch = stage.batch
+        self.counts = stage.counts.index_select(0, self.batch.index(minibatch)).sum(0).clamp(min=1)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """All that any loss reads."""
+        batch = self.batch
+        rows = np.unique(
+            np.concatenate([self.minibatch, *(chosen for _, chosen in self.auxiliaries.values())])
+        )
         # Without chunks to keep whole, steps with the same view sit together, and mostly share its encoding.
         kin = batch.first_seen[rows] if batch.chunks.length == 1 else batch.chunks.of(rows)
-        self.rows: Rows = rows[np.argsort(kin, kind="stable")]
-        index = batch.index(minibatch)
-        acting = batch.acting[index]
-        slots = acting[..., None] & stage.actor.used_slots if stage.actor else acting
-        self.counts = torch.stack([batch.present[index].sum(), acting.sum(), slots.sum()]).clamp(min=1)
+        return rows[np.argsort(kin, kind="stable")]
 
     def part(self, rows: Rows) -> tuple[Tensor, Terms]:
         """These rows' share of the loss, and of each metric."""
@@ -78,7 +97,9 @@ class Objective:
         for name, (auxiliary, chosen) in self.auxiliaries.items():
             places = np.flatnonzero(np.isin(rows, chosen))
             if team and len(places):
-                own = (x.index_select(0, batch.index(places)) for x in (scene.encode(team.encoder), decoded))
+                own = [scene.encode(team.encoder), decoded]
+                if len(places) < len(rows):
+                    own = [part.index_select(0, batch.index(places)) for part in own]
                 losses = auxiliary(team, batch, Features(rows[places], *own))
                 terms[f"loss/{name}"] = _each_step(losses, len(places), name).sum() / len(chosen)
                 loss = loss + auxiliary.weight * terms[f"loss/{name}"]
@@ -87,8 +108,8 @@ class Objective:
     def ppo_alone(self) -> "Objective":
         return Objective(self.stage, self.config, self.minibatch, {}) if self.auxiliaries else self
 
-    def auxiliaries_alone(self) -> "Objective":
-        return Objective(replace(self.stage, actor=None), self.config, self.minibatch[:0], self.auxiliaries)
+    def without_ppo(self, auxiliaries: Mapping[str, tuple[AuxiliaryLoss, Rows]]) -> "Objective":
+        return Objective(self.stage.without_actor, self.config, self.minibatch[:0], auxiliaries)
 
     def sample(self, index: Tensor, counted: Bool[np.ndarray, "row"]) -> Sample:
         batch = self.batch
@@ -108,7 +129,7 @@ class Objective:
         if actor:
             terms |= self._policy_terms(actor, scene, decoded, sample)
             loss = terms["loss/policy"] - config.entropy * terms["policy/entropy"]
-        if team:
+        if team and len(self.minibatch):
             targets, clip = (
                 team.value_scale(sample.targets)[:, None],
                 config.clip if config.clip_values else None,
@@ -131,12 +152,6 @@ class Objective:
             "policy/kl": ppo.divergence(by_slot.detach()).sum() / decided,
             "policy/clipped": ((log_ratios.detach().expm1().abs() > clip) & slots).sum() / decided,
         }
-
-
-def differentiate(loss: Tensor, terms: Terms, parameters: Mapping[str, nn.Parameter]) -> Result:
-    found = torch.autograd.grad(loss, list(parameters.values()), allow_unused=True)
-    reached = {name: part for name, part in zip(parameters, found, strict=True) if part is not None}
-    return reached, {name: term.detach() for name, term in terms.items()}
 
 
 def _each_step(losses: object, steps: int, name: str) -> Tensor:

@@ -1,5 +1,6 @@
 """From a trajectory to a batch, with its advantages and value targets."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from majorrl.learning.advantages import (
     standardise,
     truncated_ratios,
 )
-from majorrl.learning.batch import VIEWS_AT_ONCE, Batch
+from majorrl.learning.batch import VIEWS_AT_ONCE, Batch, Measure
 from majorrl.learning.chunks import Chunks
 from majorrl.learning.rewards import RewardCap
 from majorrl.rollout.acting import value
@@ -27,7 +28,11 @@ MOST_IMPORTANCE = 2.0
 
 
 def prepare(
-    trajectory: Trajectory, policy: TeamPolicy, config: Config, cap: RewardCap | None = None
+    trajectory: Trajectory,
+    policy: TeamPolicy,
+    config: Config,
+    cap: RewardCap | None = None,
+    measure: Callable[[Batch, Measure], list[Tensor]] = Batch.measure,
 ) -> Batch:
     views, ended, void = trajectory.views, trajectory.ended, trajectory.void
     acting = views.acting & ~np.pad(void, ((0, 1), (0, 0)))[..., None]
@@ -53,7 +58,8 @@ def prepare(
     )
     log_ratios = np.zeros_like(trajectory.log_probs[..., :1])
     if config.overlaps:
-        batch, by_step = bring_up_to_date(batch, policy, config)
+        current = measure(batch, lambda scene, taken: (policy.log_probs(scene, taken), policy.values(scene)))
+        batch, by_step = bring_up_to_date(batch, policy, config, *current)
         log_ratios = by_step.reshape(*ended.shape, *by_step.shape[1:])
     importance = np.exp(np.minimum(log_ratios, np.log(MOST_IMPORTANCE)))
     traces = truncated_ratios(log_ratios.sum((2, 3))) if config.lag == "async" else None
@@ -81,15 +87,12 @@ def prepare(
 
 
 def bring_up_to_date(
-    batch: Batch, policy: TeamPolicy, config: Config
+    batch: Batch, policy: TeamPolicy, config: Config, log_probs: Tensor, values: Tensor
 ) -> tuple[Batch, Float[np.ndarray, "step agent ratio"]]:
     """An older policy's play with this one's probabilities and values, and the log of each action's ratio.
 
     Clipping around the older policy would pull each update back against the one before it.
     """
-    log_probs, values = batch.measure(
-        lambda scene, taken: (policy.log_probs(scene, taken), policy.values(scene))
-    )
     used = batch.used(policy)
     log_ratios, _ = ppo.clipped_together(torch.where(used, log_probs - batch.log_probs, 0), used, config)
     return replace(batch, log_probs=log_probs, values=values), log_ratios.numpy(force=True)

@@ -9,18 +9,16 @@ from itertools import groupby
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
+from majorrl.compiling.traced import Traced, if_possible
 from majorrl.journal import Entry
 from majorrl.learning import mvdan
 from majorrl.learning.base import BaseLearner, check_finite, first_policy
-from majorrl.learning.gradients import GradientPool, clip_norm
+from majorrl.learning.gradient import Result, differentiate
 from majorrl.learning.lessons import Lessons
 from majorrl.learning.mvdan import Sample
-from majorrl.learning.objective import Result, differentiate
+from majorrl.learning.pool import GradientPool
 from majorrl.learning.replay import Replay
-from majorrl.learning.traced import Traced, if_possible
 from majorrl.networks import building, choose_device, one_thread, seeded
 from majorrl.plan import Plan
 from majorrl.rollout.trajectory import Trajectory
@@ -58,7 +56,7 @@ class QLearner(BaseLearner):
         at_once = max(1, min(GROUP_BYTES // size, GROUP_ROWS // config.q.batch))
         self.lessons = Lessons(self.replay, self.target, at_once, overlap=threads > 1 and size > LIGHT_BYTES)
         self.compiles = on_cpu and not plan.has_own_networks and config.compile_after is not None
-        self.traced: Traced | None = None
+        self.traced: Traced[Result] | None = None
 
     @one_thread()
     def update(self, trajectory: Trajectory, iteration: int, since: int = 0) -> dict[str, float]:
@@ -113,10 +111,10 @@ class QLearner(BaseLearner):
             yield from self.lessons.each(rows.reshape(-1, settings.batch))
 
     def _step(self, sample: Sample, lr: float) -> dict[str, float]:
-        gradients, metrics = self.pool.total([partial(self._gradients, part) for part in self._parts(sample)])
-        metrics["policy/gradient_norm"] = clip_norm(gradients, self.config.max_grad_norm)
+        gradient, metrics = self.pool.total([partial(self._gradients, part) for part in self._parts(sample)])
+        metrics["policy/gradient_norm"] = gradient.clip(self.config.max_grad_norm)
         check_finite(metrics)
-        self.optimizer.step(gradients, lr)
+        self.optimizer.step(gradient, lr)
         return metrics
 
     def _parts(self, sample: Sample) -> list[Sample]:
@@ -129,7 +127,7 @@ class QLearner(BaseLearner):
 
     def _gradients(self, part: Sample) -> Result:
         if self.traced:
-            return self.traced(tree_leaves(part))
+            return self.traced(part)
         loss, terms = mvdan.loss(self.policy, part, self.config)
         shares = {name: term / self.parts for name, term in terms.items()}
         return differentiate(loss / self.parts, shares, self.optimizer.parameters)
@@ -137,14 +135,11 @@ class QLearner(BaseLearner):
     def _compile(self, sample: Sample) -> None:
         """Once, at an iteration that the config fixes, so that runs repeat."""
         config, self.compiles = self.config, False
-        inputs, layout = tree_flatten(self._parts(sample)[0])
         read = (config.model, config.precision, config.mvdan, config.q.double, config.q.dueling)
-        recipe = (read, self.parts, list(sample.before.observations), self.policy.distribution.choices)
-
-        def step(tensors: list[Tensor]) -> Result:
-            return self._gradients(tree_unflatten(tensors, layout))
-
-        self.traced = if_possible(lambda: Traced(step, self.policy, inputs, recipe, self.pool.count))
+        recipe, inputs = (read, self.parts, self.policy.distribution.choices), (self._parts(sample)[0],)
+        self.traced = if_possible(
+            lambda: Traced(self._gradients, self.policy, inputs, recipe, self.pool.count)
+        )
 
     def _rescale(self, random: np.random.Generator) -> None:
         """The unit of values begins as the size of the first rewards, and then follows the targets'."""

@@ -1,6 +1,7 @@
 """A network seen from NumPy: views in, actions and values out."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +9,18 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
+from majorrl.networks import CPU
 from majorrl.rollout.trajectory import Sight
 from majorrl.snapshot import Arrays
 from majorrl_envs.contract import View
 from majorrl_envs.spec import Spec
-from majorrl_policies.base import Scene, TeamPolicy
-from majorrl_policies.memory import Memory
+from majorrl_policies.base import FlatScene, Scene, TeamPolicy
 
 ALL = slice(None)
 FRAMES = "frames."  # prefixes the stacked observations in a player's state
+
+
+Decided = tuple[Tensor, Tensor, Tensor, Tensor]  # a choice's three arrays, and the memory after it
 
 
 class Choice(NamedTuple):
@@ -33,6 +37,7 @@ class Player:
 
     def __init__(self, policy: TeamPolicy, frames: int, count: int) -> None:
         self.policy, self.frames = policy, frames
+        self.decide: Callable[[FlatScene, Tensor], Decided] = partial(decide, policy)
         self.memory = np.zeros((count, *policy.memory_shape), dtype=np.float32)
         self.has_past = np.zeros((count, len(policy.used_slots)), dtype=bool)
         self.stacks: Arrays = {}
@@ -49,15 +54,10 @@ class Player:
 
     @torch.inference_mode()
     def act(self, sight: Sight, noise: Float[np.ndarray, "env agent parameter"]) -> Choice:
-        scene = scene_of(sight, self.policy)
-        decision = self.policy.act(
-            self.policy.recall(scene), scene.acting, scene.mask, torch.from_numpy(noise)
-        )
-        values = self.policy.values(scene)
-        self.memory = scene.memory.hidden.numpy()
+        *chosen, self.memory = (x.numpy() for x in self.decide(tensors_of(sight), torch.from_numpy(noise)))
         if self.frames > 1:
             self.stacks, self.has_past = sight.observations, self.has_past | sight.present
-        return Choice(decision.actions.numpy(), decision.log_probs.numpy(), values.numpy())
+        return Choice(*chosen)
 
     def forget(self, ended: Bool[np.ndarray, "env"]) -> None:
         self.memory = np.where(ended[:, None, None], 0, self.memory)
@@ -97,7 +97,8 @@ def draw_noise(
     spec: Spec, random: np.random.Generator, count: int, greedy: bool = False
 ) -> Float[np.ndarray, "count agent parameter"]:
     """What turns a policy's outputs into samples. Without it they give the likeliest action."""
-    options = random.gumbel(size=(count, len(spec.agents), sum(spec.choices)))
+    uniform = 1 - random.random((count, len(spec.agents), sum(spec.choices)))
+    options = -np.log(-np.log(uniform))  # as `random.gumbel` gives, several times faster
     values = random.standard_normal((count, len(spec.agents), spec.continuous))
     noise: np.ndarray = np.concatenate([options, values], axis=2, dtype=np.float32)
     return np.zeros_like(noise) if greedy else noise
@@ -107,13 +108,17 @@ def unprefixed(state: Arrays, prefix: str) -> Arrays:
     return {name.removeprefix(prefix): rows for name, rows in state.items() if name.startswith(prefix)}
 
 
+def decide(policy: TeamPolicy, seen: FlatScene, noise: Tensor) -> Decided:
+    scene = seen.scene()
+    actions, log_probs = policy.act(policy.recall(scene), scene.acting, scene.mask, noise)
+    return actions, log_probs, policy.values(scene), scene.memory.hidden
+
+
+def tensors_of(sight: Sight, device: torch.device = CPU) -> FlatScene:
+    observations = {name: torch.from_numpy(part).to(device) for name, part in sight.observations.items()}
+    arrays = (sight.present, sight.acting, sight.action_mask, sight.state, sight.memory)
+    return FlatScene(observations, *(torch.from_numpy(array).to(device) for array in arrays))
+
+
 def scene_of(sight: Sight, policy: TeamPolicy) -> Scene:
-    device = policy.used_slots.device
-
-    def tensor(array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(device)
-
-    observations = {name: tensor(part) for name, part in sight.observations.items()}
-    present, acting, mask, state = map(tensor, (sight.present, sight.acting, sight.action_mask, sight.state))
-    encode = cache(lambda encoder: encoder(observations, present))
-    return Scene(encode, present, acting, mask, state, Memory(tensor(sight.memory.copy())))
+    return tensors_of(sight, policy.used_slots.device).scene()

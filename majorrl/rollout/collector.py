@@ -8,6 +8,7 @@ from majorrl.networks import build_policy, building, load_arrays, one_thread
 from majorrl.plan import Plan
 from majorrl.rollout.acting import Player, draw_noise, unprefixed
 from majorrl.rollout.checks import Checks
+from majorrl.rollout.compiled import CompiledDecisions
 from majorrl.rollout.trajectory import (
     Sight,
     Trajectory,
@@ -44,6 +45,7 @@ class Collector:
         with building(self.config):
             self.policy = build_policy(self.spec, self.config, plan.encoder)
         self.player = Player(self.policy, self.config.frames, len(envs))
+        self.compiled = CompiledDecisions(plan, self.policy)
         if start:
             self._restart(iteration=0)
 
@@ -61,6 +63,7 @@ class Collector:
         counters = (iteration, turn) if turn else (iteration,)
         streams = (generator(config.seed, Stream.ACTIONS, env, *counters) for env in self.envs)
         noise = np.stack([self._noise(stream, iteration) for stream in streams], axis=1)
+        player.decide = self.compiled.at(iteration, self.sight, noise[0]) or player.decide
         views = combine(lambda like: np.empty((horizon + 1, *like[0].shape), like[0].dtype), [self.sight])
         finals = [select(self.sight, slice(0))]
         columns = defaultdict(list)

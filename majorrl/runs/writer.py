@@ -36,7 +36,10 @@ class RunWriter:
         files = plan.task.data_files()
         if folder.config_file.exists() and (differences := conflicts(folder.config(), config, files)):
             listed = "; ".join(differences[:5])
-            raise InputError(f"{folder.location} holds another run: its {listed}. Choose another --out.")
+            raise InputError(
+                f"{folder.location} holds another run: its {listed}. "
+                "Choose another --out, or go on with that one by `majorrl resume`."
+            )
         compare_copies(folder, plan)
         checkpoint = folder.checkpoints.load_to_train()
         if checkpoint is None and folder.metrics_file.exists() and self.record.state == "finished":

@@ -41,6 +41,8 @@ def connected(store_bytes: int) -> Iterator[bool]:
             # Ray's Python and its C++ would each replace the SIGTERM handler that saves a checkpoint.
             stack.enter_context(patch.object(utils, "set_sigterm_handler"))
             stack.enter_context(patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True))
+            # Calls queued behind one that failed fail too, and Ray would print each when it is dropped.
+            stack.enter_context(patch.dict(os.environ, RAY_IGNORE_UNHANDLED_ERRORS="1"))
             try:
                 options = _embed(stack, store_bytes) if address == "local" else {}
                 stack.callback(ray.shutdown)

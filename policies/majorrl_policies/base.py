@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from jaxtyping import Bool, Float
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from majorrl_policies.actions import ActionDistribution, Actions, Mask, Parameters
 from majorrl_policies.encoders import Flags, Observations
 from majorrl_policies.layers import Tokens
-from majorrl_policies.memory import Memory
+from majorrl_policies.memory import Hidden, Memory
 from majorrl_policies.moments import RunningMoments
 
 Values = Float[Tensor, "batch agent"]
@@ -26,6 +27,21 @@ class Scene(NamedTuple):
     mask: Mask
     state: States
     memory: Memory
+
+
+class FlatScene(NamedTuple):
+    """A scene as plain tensors, which compiled code can take."""
+
+    observations: Observations
+    present: Flags
+    acting: Flags
+    mask: Mask
+    state: States
+    memory: Hidden
+
+    def scene(self) -> Scene:
+        encode = cache(lambda encoder: encoder(self.observations, self.present))
+        return Scene(encode, self.present, self.acting, self.mask, self.state, Memory(self.memory.clone()))
 
 
 class Decision(NamedTuple):

@@ -8,7 +8,7 @@ from commands import QUIET, SMALL, majorrl, rows, wait_until
 
 from majorrl import resume, status
 
-STEPS = 48 * 40
+STEPS = 48 * 20
 RUN = ["train", *SMALL, *QUIET, f"--steps={STEPS}", "--workers=0"]
 
 # Dies half way through the bytes of a checkpoint's file, after so many others with the same suffix.

@@ -84,7 +84,7 @@ def test_parts_and_shared_frames_give_the_gradient_of_the_plain_loss():
     loss.backward()
     assert metrics == pytest.approx({name: term.item() for name, term in terms.items()}, abs=1e-5)
     plain = {name: parameter.grad for name, parameter in learner.optimizer.parameters.items()}
-    torch.testing.assert_close(gradients, plain, atol=1e-4, rtol=1e-3)
+    torch.testing.assert_close(dict(gradients), plain, atol=1e-4, rtol=1e-3)
 
 
 def test_lambda_weighs_the_auxiliary_loss():

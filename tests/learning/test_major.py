@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from toys import Cues, configure, first_rollout, scramble
 
 from majorrl.learning.auxiliary import Features
-from majorrl.learning.major import centred, follow, joint_prediction_loss, window_starts
+from majorrl.learning.major import Following, centred, joint_prediction_loss, window_starts
 from majorrl.learning.preparation import prepare
 from majorrl_policies.moments import RunningMoments
 
@@ -41,8 +41,8 @@ def test_the_target_keeps_one_minus_tau_and_shares_the_normalisers():
     target[1].weight.data.fill_(1)
     online[1].weight.data.fill_(3)
     online[0].update(torch.tensor([4.0, 6.0]))
-    follow(target, online, tau=0.05)
-    follow(target, online, tau=0.05)
+    Following(target, online, tau=0.05)()
+    Following(target, online, tau=0.05)()
     assert target[1].weight.item() == pytest.approx(0.95 * (0.95 + 0.15) + 0.15)
     assert (online[1].weight.item(), target[0].mean.item()) == (3, 5)
 

@@ -22,6 +22,7 @@ from majorrl.runs.folder import RunFolder
 
 RUN = QUIET | {"task": "arena", "algo": "dqn", "envs": 4, "horizon": 8, "eval_episodes": 0}
 RUN |= {"model.width": 8, "q.warmup": 32, "q.batch": 8, "q.every": 16, "checkpoint_seconds": 1}
+RUN |= {"compile_after": None}
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +56,10 @@ def test_killed_with_all_local_state_gone_it_ends_as_an_unbroken_run(url, spawn,
     monkeypatch.setenv("MAJORRL_HOME", str(tmp_path / "home"))
     words = [f"{key}={json.dumps(value)}" for key, value in RUN.items() if key != "quiet"]
     process = spawn("train", *words, "--out", url)
-    wait_until(lambda: max(Bucket(url).sizes("checkpoints/"), default="") >= "checkpoints/000000000128.json")
+    bucket = Bucket(url)
+    wait_until(
+        lambda: max(bucket.sizes("checkpoints/"), default="") >= "checkpoints/000000000128.json", pause=0.3
+    )
     assert majorrl.status(url)["state"] == "running"
     with pytest.raises(majorrl.InputError, match="is writing to s3://runs/team a/"):
         majorrl.resume(url)

@@ -116,9 +116,9 @@ def test_of_three_runs_killing_one_leaves_no_orphan_and_spares_the_others(spawn,
     assert [status(folder)["state"] for folder in folders] == ["interrupted"] * 3
 
 
-@pytest.mark.parametrize("lag", [0, 1])
-def test_sigkill_then_resume_gives_the_unbroken_runs_weights(spawn, tmp_path, lag):
-    run = [*RUN, f"lag={lag}", "checkpoint_seconds=0", "--steps=1440"]
+def test_sigkill_then_resume_gives_the_unbroken_runs_weights(spawn, tmp_path):
+    """With a rollout in flight. tests/cli has lag=0."""
+    run = [*RUN, "lag=1", "checkpoint_seconds=0", "--steps=1440"]
     process = spawn(*run, "--out", tmp_path / "killed")
     wait_until(lambda: len(rows(tmp_path / "killed")) >= 4)
     process.kill()

@@ -138,4 +138,4 @@ def test_what_cannot_work_is_named_at_once(jobs, tmp_path):
     assert "temporary job folder" in refusal(*train, "--out=run")
     # The actors have the working folder on their path, and here the driver has not.
     said = refusal("env", "PYTHONPATH=", *train, "--out", tmp_path.with_name("mismatch"))
-    assert re.search(r"Node .* differs from this one: numba is 0\.1 there", said)
+    assert re.search(r"Node .* differs from this one: numba is 0\.1 there", said), said

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.random import mtrand
 
 
 class Isolation:
@@ -16,7 +17,7 @@ class Isolation:
         seed = int(np.random.SeedSequence(seeds).generate_state(1)[0])
         self._states = (
             torch.Generator().manual_seed(seed).get_state(),
-            np.random.RandomState(seed).get_state(),
+            np.random.MT19937(seed),
             random.Random(seed).getstate(),
         )
 
@@ -33,8 +34,8 @@ class Isolation:
 
 
 def _exchange(states: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
-    before = torch.get_rng_state(), np.random.get_state(), random.getstate()
+    before = torch.get_rng_state(), mtrand.get_bit_generator(), random.getstate()
     torch.set_rng_state(states[0])
-    np.random.set_state(states[1])
+    mtrand.set_bit_generator(states[1])  # far faster than copying its state
     random.setstate(states[2])
     return before

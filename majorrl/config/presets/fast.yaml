@@ -14,6 +14,7 @@ drones:
   gamma: 0.93
   gae_lambda: 0.9
   entropy: 0.0
+  compile_after: 100_000 # without cameras
   eval_episodes: 10_000 # a few crashes weigh heavily in the mean
   model:
     width: 32
@@ -35,6 +36,7 @@ outside: # gym/ID and the user's own tasks
   entropy: 0.002
   kl_limit: 0.05
   kl_target: 0.01
+  compile_after: 100_000
   major: *light_major
   methods:
     mvdan: &replayed
@@ -43,7 +45,6 @@ outside: # gym/ID and the user's own tasks
       lr: 1e-3
       lr_decay_steps: 150_000
       max_grad_norm: 10
-      compile_after: 200_000
     dqn: *replayed
 mujoco:
   steps: 2_000_000
@@ -140,6 +141,7 @@ vmas:
   gae_lambda: 0.9
   clip_values: false
   kl_target: 0.02
+  compile_after: 100_000
   model: *sociable
   major: *light_major
   methods: *long_replay

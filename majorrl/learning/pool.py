@@ -2,17 +2,18 @@
 
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from majorrl.config.schema import MAPPO_LIKE
 from majorrl.learning.chunks import Rows
-from majorrl.learning.compiled import CompiledPPO
-from majorrl.learning.objective import Objective, Result, differentiate
+from majorrl.learning.compiled import CompiledPPO, Job
+from majorrl.learning.gradient import Gradient, Result, differentiate
+from majorrl.learning.objective import Objective
 
 # A step's work is the width of all its tokens, plus one for each so many values in its observations.
 VALUES_A_UNIT = 24
@@ -37,31 +38,28 @@ class GradientPool:
         objective: Objective,
         parameters: Mapping[str, nn.Parameter],
         compiled: CompiledPPO | None = None,
-    ) -> tuple[dict[str, Tensor], dict[str, float]]:
-        """The gradient of each parameter that the loss reaches, and the metrics."""
+    ) -> tuple[Gradient, dict[str, float]]:
+        """With the metrics."""
 
-        def eager(whole: Objective) -> list[Callable[[], Result]]:
-            parts = self.split(whole)
-            return [
-                partial(lambda rows: differentiate(*whole.part(rows), parameters), rows) for rows in parts
-            ]
+        def eagerly(whole: Objective, rows: Rows) -> Result:
+            return differentiate(*whole.part(rows), parameters)
 
-        if compiled is None:
-            jobs = eager(objective)
-        else:
-            jobs = compiled.jobs(objective.ppo_alone())
-            jobs += eager(objective.auxiliaries_alone()) if objective.auxiliaries else []
-        return self.total(jobs)
+        jobs, rest = compiled.jobs(objective) if compiled else ([], objective)
+        return self.total(
+            jobs + ([partial(eagerly, rest, rows) for rows in self.split(rest)] if rest else [])
+        )
 
-    def total(self, jobs: list[Callable[[], Result]]) -> tuple[dict[str, Tensor], dict[str, float]]:
-        gradients: dict[str, Tensor] = {}
+    def total(self, jobs: list[Job]) -> tuple[Gradient, dict[str, float]]:
+        gradient: Gradient | None = None
         metrics: dict[str, float] = {}
-        for reached, terms in (self.threads.map if len(jobs) > 1 else map)(operator.call, jobs):
-            for name, part in reached.items():
-                gradients[name] = gradients[name] + part if name in gradients else part
+        for part, terms in (self.threads.map if len(jobs) > 1 and self.count > 1 else map)(
+            operator.call, jobs
+        ):
+            gradient = part if gradient is None else gradient.add(part)
             for name, term in terms.items():
                 metrics[name] = metrics.get(name, 0.0) + term.item()
-        return gradients, metrics
+        assert gradient is not None
+        return gradient, metrics
 
     def close(self) -> None:
         self.threads.shutdown(cancel_futures=True)
@@ -74,12 +72,3 @@ class GradientPool:
         fill = len(rows) * units / self.part_units
         # Threads with less work only fight over the GIL. An even number of parts keeps pairs of cores busy.
         return [rows] if fill < 1 else batch.chunks.split(rows, 2 * math.ceil(fill / 2))
-
-
-def clip_norm(gradients: Mapping[str, Tensor], limit: float) -> float:
-    """Shorten the gradients together to at most `limit`. Returns their length before."""
-    parts = list(gradients.values())
-    norm = nn.utils.get_total_norm(parts).item()
-    if norm > limit:
-        torch._foreach_mul_(parts, limit / norm)
-    return norm

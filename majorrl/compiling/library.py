@@ -35,4 +35,4 @@ class Library:
 
     def _call(self, name: str, *arguments: object) -> None:
         if getattr(self._library, f"AOTInductorModelContainer{name}")(*arguments):
-            raise RuntimeError(f"the compiled update failed in {name}")
+            raise RuntimeError(f"the compiled code failed in {name}")
