@@ -17,7 +17,8 @@ SAMPLE_SECONDS = 2.0  # reading the processes' maps takes some 30 ms
 
 
 def rows_of(folder):
-    return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
+    file = Path(folder, "metrics.jsonl")
+    return [json.loads(line) for line in file.read_text().split("\n")[:-1]] if file.exists() else []
 
 
 def trained(settings):

@@ -7,6 +7,7 @@ The settings are those of OpenSpiel's poker examples. The time leaves out start-
 
 import sys
 import time
+from itertools import count, islice
 
 import torch
 from open_spiel.python import policy, rl_environment
@@ -31,10 +32,11 @@ def average_policy(game, agents):
     return table
 
 
-def main(name, seconds):
+def curve(name, every, seed=0):
+    """The seconds, the games and the exploitability, every so many seconds for ever."""
     torch.set_num_threads(1)
     env = rl_environment.Environment(name, players=2)
-    env.seed(0)
+    env.seed(seed)
     sizes = env.observation_spec()["info_state"][0], env.action_spec()["num_actions"]
     settings = {"replay_buffer_capacity": 200_000, "epsilon_start": 0.06, "epsilon_end": 0.001}
     is_leduc = name == "leduc_poker"
@@ -42,19 +44,20 @@ def main(name, seconds):
     settings |= {"update_target_network_every": 19_200} if is_leduc else {}
     agents = [nfsp.NFSP(seat, *sizes, [128], 2_000_000, 0.1, **settings) for seat in range(2)]
     episodes = 0
-    for report in range(1, REPORTS + 1):
-        until = time.monotonic() + seconds / REPORTS
+    for report in count(1):
+        until = time.monotonic() + every
         while time.monotonic() < until:
             step, episodes = env.reset(), episodes + 1
             while not step.last():
                 step = env.step([agents[step.observations["current_player"]].step(step).action])
             for agent in agents:
                 agent.step(step)
-        found = exploitability.exploitability(env.game, average_policy(env.game, agents))
-        print(
-            f"{report * seconds / REPORTS:6.0f} s, {episodes:9,} games: exploitability {found:.4f}",
-            flush=True,
-        )
+        yield report * every, episodes, exploitability.exploitability(env.game, average_policy(env.game, agents))
+
+
+def main(name, seconds):
+    for at, episodes, found in islice(curve(name, seconds / REPORTS), REPORTS):
+        print(f"{at:6.0f} s, {episodes:9,} games: exploitability {found:.4f}", flush=True)
 
 
 if __name__ == "__main__":

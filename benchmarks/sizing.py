@@ -1,13 +1,13 @@
 """What each family costs a worker, the learner and the network, and what a worker costs the driver."""
 
 import argparse
-import json
 import tempfile
 import threading
 import time
 from pathlib import Path
 
 import numpy as np
+from measuring import rows_of
 
 import majorrl
 from majorrl.plan import assemble
@@ -25,11 +25,6 @@ FAMILIES = {
     "league": {"task": "arena", "league.games": 2},
 }
 QUIET = {"tracking": False, "eval_episodes": 0, "validation.episodes": 0}
-
-
-def rows_of(folder: str) -> list[dict]:
-    file = Path(folder, "metrics.jsonl")
-    return [json.loads(line) for line in file.read_text().split("\n")[:-1]] if file.exists() else []
 
 
 def family(name: str, iterations: int = 7) -> None:

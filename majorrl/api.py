@@ -51,7 +51,7 @@ def league(
 
 
 def resume(path: PathLike, *, quiet: bool = False, **settings: Any) -> "Run":
-    """Go on with a run. `steps`, `workers`, `device`, `tracking`, `hang_seconds` and `compile_after` may change."""
+    """Go on with a run. Of its settings, only those in `CHANGEABLE`, such as `steps` and `workers`, may change."""
     return go_on(path, settings, time.monotonic(), quiet)
 
 

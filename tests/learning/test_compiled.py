@@ -83,8 +83,8 @@ def test_it_takes_over_on_time_for_each_of_happos_actors_and_a_resumed_learner_a
     torch.testing.assert_close(measured.tensors(), batch.tensors(), atol=0.05, rtol=0.05)
     for stage in [*sweep(policy.actors, batch), Stage(batch, team=policy)]:
         objective = Objective(stage, config, np.arange(128), {})
-        assert (compiled := resumed.compiled[bool(stage.team)])
-        assert_alike(resumed, objective, compiled, 0.05)
+        assert resumed.compiled[bool(stage.team)]
+        assert_alike(resumed, objective, resumed.compiled[bool(stage.team)], 0.05)
 
 
 def test_a_worker_plays_as_it_would_have_with_the_weights_that_it_is_given():
