@@ -52,7 +52,11 @@ def curve(name, every, seed=0):
                 step = env.step([agents[step.observations["current_player"]].step(step).action])
             for agent in agents:
                 agent.step(step)
-        yield report * every, episodes, exploitability.exploitability(env.game, average_policy(env.game, agents))
+        yield (
+            report * every,
+            episodes,
+            exploitability.exploitability(env.game, average_policy(env.game, agents)),
+        )
 
 
 def main(name, seconds):

@@ -3,8 +3,9 @@
     pip install 'ray[rllib]' benchmarl stable-baselines3 opencv-python-headless
     python benchmarks/peers.py [JOB ...] [--pairs 3]
 
-The first pair may wait minutes for the compiler. A job is a module in jobs/, whose header says what both sides do. Where its peer is not on PyPI, give a
-command that times the peer and prints the figure last: --peer COMMAND.
+The first pair may wait minutes for the compiler.
+A job is a module in jobs/, whose header says what both sides do.
+Where its peer is not on PyPI, give a command that times the peer and prints the figure last: --peer COMMAND.
 """
 
 import argparse

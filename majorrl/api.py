@@ -51,7 +51,7 @@ def league(
 
 
 def resume(path: PathLike, *, quiet: bool = False, **settings: Any) -> "Run":
-    """Go on with a run. Of its settings, only those in `CHANGEABLE`, such as `steps` and `workers`, may change."""
+    """Go on with a run. Only settings such as `steps`, `workers` and `device` may change."""
     return go_on(path, settings, time.monotonic(), quiet)
 
 

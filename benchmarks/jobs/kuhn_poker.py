@@ -1,6 +1,7 @@
-"""Kuhn poker on one core, until the exploitability is under 0.25. The methods differ, so this is equal results.
+"""Kuhn poker on one core, until the exploitability is under 0.25.
 
-Our seconds count start-up and measuring, and NFSP's do not.
+The methods differ, so the results are equal and not the work. Our seconds count start-up and measuring,
+and NFSP's do not.
 """
 
 from measuring import trained
