@@ -3,9 +3,10 @@ BIN := .venv/bin
 EXTRAS := atari,export,minatar,mujoco,openspiel,play,s3,smax,vmas,test,lint
 PROJECT := setup.cfg pyproject.toml constraints.txt
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := $(BIN)/pytest -q --numprocesses 3 --dist loadfile --no-loadscope-reorder
 DEMO := $(or $(MAJORRL_HOME),$(HOME)/majorrl_runs)/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test lint install
+.PHONY: demo test test-all lint install
 
 demo: .venv/installed
 	$(BIN)/majorrl train drones/flock env.start=random --out "$(DEMO)"
@@ -13,7 +14,10 @@ demo: .venv/installed
 	$(BIN)/majorrl report "$(DEMO)" --to "$(DEMO).html"
 
 test: install
-	$(BIN)/pytest -q --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m 'not slow'
+
+test-all: install
+	$(PYTEST)
 
 lint: install
 	$(BIN)/ruff check .

@@ -3,7 +3,6 @@
 import logging
 import os
 import warnings
-from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,14 +11,12 @@ import torch
 from filelock import FileLock
 from torch import Tensor
 
+from majorrl.compiling.graph import Function, graph_of
 from majorrl.compiling.library import Library
 from majorrl.watchdog import watchdog
 
 log = logging.getLogger("majorrl")
 
-Function = Callable[[list[Tensor]], list[Tensor]]
-
-MADE_FROM_DATA = torch.ops.aten.lift_fresh_copy.default
 OPTIONS = {
     "compile_threads": 1,  # a pool would start a copy of torch for each core
     "cpp.enable_floating_point_contract_flag": "fast",  # multiplies and adds in one instruction
@@ -48,17 +45,11 @@ def _build(function: Function, inputs: list[Tensor], library: Path) -> None:
     # These take seconds to import.
     from torch._inductor import aot_compile
     from torch._inductor.cpp_builder import get_cpp_compiler
-    from torch.fx.experimental.proxy_tensor import make_fx
 
     from majorrl.compiling.lowerings import LOWERINGS
 
     get_cpp_compiler()  # without one, fail before the long work
-    graph = make_fx(lambda *tensors: function(list(tensors)), LOWERINGS)(*inputs)
-    for node in graph.graph.nodes:
-        # Unless the function itself made it, it would be frozen at today's value.
-        if node.op == "get_attr" and any(user.target != MADE_FROM_DATA for user in node.users):
-            raise RuntimeError("the function reads a tensor that is not among its inputs")
-        node.meta.clear()  # the compiler infers shapes anew, and trips over the tracer's
+    graph = graph_of(function, inputs, LOWERINGS)
     with (
         TemporaryDirectory(dir=library.parent) as folder,
         torch.no_grad(),

@@ -193,7 +193,7 @@ class Config(Section):
     )
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where the learner computes")
     precision: Literal["auto", "float32"] = Field(
-        "auto", description="auto uses bfloat16 for images and compiled updates, if the hardware has it"
+        "auto", description="auto uses bfloat16 for images and compiled code, if the hardware has it"
     )
     compile_after: int | None = Field(
         None, ge=0, description="Steps after which updates and play run as compiled code; null for never"

@@ -7,7 +7,8 @@ import torch
 from commands import QUIET, majorrl
 from toys import Cues, configure, first_rollout, scramble
 
-from majorrl.compiling import lowerings
+from majorrl.compiling import lowerings, traced
+from majorrl.compiling.graph import graph_of
 from majorrl.learning.batch import Batch
 from majorrl.learning.compiled import CompiledPPO
 from majorrl.learning.happo import sweep
@@ -32,6 +33,18 @@ SETTINGS = {
 }
 
 
+@pytest.fixture(params=["traced", pytest.param("native", marks=pytest.mark.slow)])
+def each_backend(request, monkeypatch):
+    """First the traced graph as it is: all of our own work, without the minutes that the compiler takes."""
+
+    def graph(function, inputs, recipe, threads):
+        module = torch.no_grad()(graph_of(function, inputs, lowerings.LOWERINGS))
+        return lambda tensors: module(*tensors)
+
+    if request.param == "traced":
+        monkeypatch.setattr(traced, "native", graph)
+
+
 def assert_alike(learner, objective, compiled, tolerance):
     (eager, expected), (found, metrics) = (
         learner.pool.gradients(objective, learner.optimizer.parameters, way) for way in (None, compiled)
@@ -43,6 +56,7 @@ def assert_alike(learner, objective, compiled, tolerance):
     assert metrics == pytest.approx(expected, rel=tolerance, abs=tolerance / 10)
 
 
+@pytest.mark.usefixtures("each_backend")
 @one_thread()
 def test_it_gives_the_eager_gradient_for_later_weights_and_other_steps():
     config = configure(**SETTINGS, **{"major.horizon": 2})
@@ -63,6 +77,7 @@ def test_it_gives_the_eager_gradient_for_later_weights_and_other_steps():
     assert_alike(learner, objective(np.arange(20, 121), slice(3)), compiled, 1e-4)  # too few, so eager
 
 
+@pytest.mark.usefixtures("each_backend")
 @one_thread()
 def test_it_takes_over_on_time_for_each_of_happos_actors_and_a_resumed_learner_agrees_bit_for_bit():
     config = configure(algo="happo", lag=1, compile_after=128, minibatches=1)

@@ -21,7 +21,13 @@ def updated(task, config, change=lambda trajectory: None, threads=1):
     return learner.update(trajectory, 0), learner.state_dict()
 
 
-@pytest.mark.parametrize("method", METHODS)
+def slow(*cases):
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]
+
+
+@pytest.mark.parametrize(
+    "method", ["mat+major", "mappo", *slow(*sorted({*METHODS} - {"mat+major", "mappo"}))]
+)
 def test_a_mixed_team_learns_with_masks_and_an_absent_agent(method):
     _, trajectory = train(Cues(), configure(**METHODS[method], steps=10_000, envs=16, gamma=0.5, lr=2e-3))
     picker, mover = trajectory.rewards[..., :2].mean((0, 1))
@@ -31,7 +37,7 @@ def test_a_mixed_team_learns_with_masks_and_an_absent_agent(method):
 
 
 @pytest.mark.parametrize(("time_limit", "expected"), [(True, 5.0), (False, (1 + 1.8 + 1) / 3)])
-@pytest.mark.parametrize("method", ["mat", "mat-dec", "mappo-gru", "happo"])
+@pytest.mark.parametrize("method", ["mat", *slow("mat-dec", "mappo-gru", "happo")])
 def test_values_run_on_through_a_time_limit_but_not_a_true_end(method, time_limit, expected):
     task = Cues(length=1, time_limit=time_limit, constant_reward=True)
     _, trajectory = train(task, configure(**METHODS[method], steps=10_000, gamma=0.8, lr=2e-3))
@@ -156,6 +162,7 @@ def test_rewards_are_capped_at_a_multiple_of_the_first_rollouts_median_even_afte
     assert targets.tolist() == pytest.approx([1.5] * 8 + [-2] * 120)
 
 
+@pytest.mark.slow
 def test_drones_learn_to_flock_from_pixels():
     settings = {"task": "drones/flock", "env.start": "random", "steps": 60_000, "envs": 128, "device": "cpu"}
     _, trajectory = train(Flock(start="random"), resolve(settings))

@@ -4,6 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from majorrl.learning.gradient import Gradient
 from majorrl.learning.optimizer import Adam
 
 

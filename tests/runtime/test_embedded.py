@@ -96,6 +96,7 @@ def test_it_sends_no_web_request_listens_on_loopback_and_leaves_nothing(spawn, r
     assert "/probe" in requests[0]
 
 
+@pytest.mark.slow
 def test_of_three_runs_killing_one_leaves_no_orphan_and_spares_the_others(spawn, tmp_path):
     folders = [tmp_path / name for name in "abc"]
     victim, *others = (spawn(*RUN, "--workers=1", ENDLESS, "--out", folder) for folder in folders)
@@ -116,6 +117,7 @@ def test_of_three_runs_killing_one_leaves_no_orphan_and_spares_the_others(spawn,
     assert [status(folder)["state"] for folder in folders] == ["interrupted"] * 3
 
 
+@pytest.mark.slow
 def test_sigkill_then_resume_gives_the_unbroken_runs_weights(spawn, tmp_path):
     """With a rollout in flight. tests/cli has lag=0."""
     run = [*RUN, "lag=1", "checkpoint_seconds=0", "--steps=1440"]

@@ -48,7 +48,10 @@ def project(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize(("fault", "words"), [("odd", ["lag=1"]), ("os", []), ("os", ["--workers=0"])])
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [("odd", ["lag=1"]), pytest.param("os", [], marks=pytest.mark.slow), ("os", ["--workers=0"])],
+)
 def test_an_exception_shows_its_traceback_once_and_leaves_a_whole_checkpoint(project, fault, words):
     words = ["game.py:Game", f"env.fault={fault}", "--workers=2", *words, *QUIET, "--out=run"]
     errors = majorrl("train", *words, status=1, cwd=project).stderr
