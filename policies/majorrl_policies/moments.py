@@ -33,7 +33,10 @@ class RunningMoments(nn.Module):
     def update(self, samples: Float[Tensor, "sample ..."], group: int | EllipsisType = ...) -> None:
         if len(samples) == 0:
             return
-        variance, mean = torch.var_mean(samples, dim=0, correction=0)
+        # Several times as fast as `var_mean`. Measured from a sample, a constant stays exactly itself.
+        offsets = samples - samples[0]
+        mean = offsets.mean(0)
+        variance, mean = offsets.sub_(mean).square_().mean(0), samples[0] + mean
         share = len(samples) / self.count[group].add_(len(samples))
         shift = mean - self.mean[group]
         self.variance[group].lerp_(variance, share).add_(share * (1 - share) * shift**2)

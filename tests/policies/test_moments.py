@@ -24,3 +24,9 @@ def test_agents_that_observe_differently_each_have_moments_of_their_own():
     values = torch.tensor([[1.0, 1000.0], [3.0, 7.0], [5.0, 3000.0]])[..., None]
     encoder.observe(values, torch.tensor([[True, True], [True, False], [False, True]]))
     assert encoder(torch.tensor([[[3.0], [0.0]]])).ravel().tolist() == pytest.approx([1, -2])
+
+
+def test_a_large_constant_is_standardised_to_zero():
+    moments, samples = RunningMoments(3), torch.tensor([1e6 + 0.1, -98765.4, 0.3]).expand(4099, 3)
+    moments.update(samples)
+    assert not moments(samples).any()
