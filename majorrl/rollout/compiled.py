@@ -34,7 +34,8 @@ class CompiledDecisions:
     def at(self, iteration: int, sight: Sight, noise: np.ndarray) -> Traced[Decided] | None:
         """For inputs like these. It takes over at an iteration that the config fixes, so that runs repeat."""
         config, policy = self.config, self.policy
-        if self.due is not None and iteration * config.batch >= self.due:
+        # Counted by the learner's iteration, so that both wait for their compilers at the same time.
+        if self.due is not None and max(0, iteration - config.overlaps) * config.batch >= self.due:
             self.due, inputs = None, (tensors_of(sight), torch.from_numpy(noise))
             recipe = (config.method, config.model, config.precision, policy.distribution.choices)
             function = torch.no_grad()(compiled_precision(config)(partial(decide, policy)))
