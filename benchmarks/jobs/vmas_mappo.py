@@ -1,7 +1,7 @@
 """MAPPO on VMAS's simple_spread.
 
 Both play 128 copies for 25 steps an iteration, then make ten passes over them in one batch, with a shared
-64-64 actor and a 64-64 critic. Each is one process that plays and learns in turn.
+64-64 actor and a 64-64 critic. Ours runs as it does by default: on Ray, playing while it learns.
 """
 
 import tempfile
@@ -32,10 +32,8 @@ SETTINGS = {
     "max_grad_norm": MAX_GRAD_NORM,
     "compile_after": 0,
     **dict.fromkeys(["lr_decay_steps", "kl_limit", "kl_target"]),
-    "workers": 0,
-    "lag": 0,
+    "lag": 1,
     "device": "cpu",
-    "tracking": False,
 }
 
 
