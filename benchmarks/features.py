@@ -124,7 +124,8 @@ def commands():
 def growth():
     """Seconds a step and peak memory, at ten times the size."""
     league = {"task": "arena", "league.round_steps": 16_384, "league.games": 200, "league.sweeps": 0}
-    league |= {"league.epsilon": -1, "compile_after": None}
+    league |= {"league.epsilon": -1}
+    alike = ALONE | {"eval_episodes": 0, "compile_after": None}  # or only the larger would compile
     for label, settings, key, size in (
         ("batch", CROWD | {"envs": 32, "steps": 4 * 320 * 64}, "envs", 32),
         ("run length", CROWD | {"algo": "mappo"}, "steps", 20_000),
@@ -132,7 +133,7 @@ def growth():
     ):
         for times in (1, 10):
             with tempfile.TemporaryDirectory() as folder:
-                words = words_for(settings | ALONE | {key: times * size, "eval_episodes": 0})
+                words = words_for(settings | alike | {key: times * size})
                 _, peak = watched(*COMMAND, "train", *words, "--out", folder)
                 rows = rows_of(folder)
             late = steady_rate(rows, rows[-1]["steps"] / 2)
