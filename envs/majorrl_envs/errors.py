@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from typing import get_args
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 
 
 class InputError(ValueError):
@@ -35,20 +36,20 @@ def explain(error: ValidationError, model: type[BaseModel], prefix: str = "") ->
     fault = error.errors()[0]
     key = prefix + ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
-        return unknown("key", key, keys(model, prefix))
+        return unknown("key", key, fields(model, prefix))
     reason = fault["msg"].removeprefix("Value error, ")
     if not fault["loc"]:
         return InputError(f"{reason}.")
     return InputError(f"{key}={fault['input']!r:.80}: {reason[0].lower()}{reason[1:]}.")
 
 
-def keys(model: type[BaseModel], prefix: str = "") -> list[str]:
-    """Every dotted key of a settings model."""
-    found = []
+def fields(model: type[BaseModel], prefix: str = "") -> dict[str, FieldInfo]:
+    """Every field of a settings model, by its dotted key."""
+    found = {}
     for name, info in model.model_fields.items():
         kind = next(iter(get_args(info.annotation)), info.annotation)  # a section may be optional
         if isinstance(kind, type) and issubclass(kind, BaseModel):
-            found += keys(kind, f"{prefix}{name}.")
+            found |= fields(kind, f"{prefix}{name}.")
         else:
-            found.append(prefix + name)
+            found[prefix + name] = info
     return found

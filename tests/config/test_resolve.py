@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
+from majorrl.config import reference
 from majorrl.config.resolve import PRESETS, conflicts, flatten, resolve
 from majorrl.config.schema import Config, LeagueConfig
 from majorrl.config.text import parse_words
 from majorrl.errors import InputError
-from majorrl_envs.errors import keys
 from majorrl_envs.registry import FAMILIES, benchmark
 from majorrl_envs.yaml_text import read_settings, to_yaml
 
@@ -143,9 +143,9 @@ def test_only_steps_workers_device_and_tracking_may_change():
     assert conflicts(stored, changed) == ["seed is 0, not 1", "env.start is fixed, not random"]
 
 
-def test_the_manual_lists_every_key():
+def test_the_manual_has_the_table_that_the_schema_gives():
     page = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
-    assert [key for key in keys(Config) if f"| `{key}` |" not in page] == []
+    assert reference.table() in page, "paste in what `python -m majorrl.config.reference` prints"
 
 
 @pytest.mark.parametrize(
