@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 EXTRAS := atari,export,minatar,mujoco,openspiel,play,s3,smax,vmas,test,lint
 PROJECT := setup.cfg pyproject.toml constraints.txt
@@ -36,5 +36,6 @@ install: .venv/extras
 	touch $@
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("majorrl needs Python 3.11 or later: run make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info[:2] != (3, 14))' || \
+		{ echo "majorrl needs Python 3.14, the latest that Ray has: run make PYTHON=/path/to/python3.14"; exit 1; }
 	$(PYTHON) -m venv .venv

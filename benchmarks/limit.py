@@ -61,7 +61,7 @@ def product_seconds(settings):
     with (
         patch.object(LocalRuntime, "learn", counted),
         patch("majorrl.runtime.roles.usable_cores", lambda: 1),
-        patch.object(ThreadPoolExecutor, "map", lambda _, *args: map(*args)),
+        patch.object(ThreadPoolExecutor, "map", lambda _, *args: map(*args, strict=True)),
     ):
         trained(settings | {"workers": 0, "compile_after": None, "tracking": False})
     return seen[0].seconds()

@@ -1,6 +1,7 @@
 """Times majorrl and its peers in turn, at equal work. Prints ratios, peak memory and our share of the limit.
 
-    pip install 'ray[rllib]' benchmarl stable-baselines3 opencv-python-headless
+    pip install 'ray[rllib]' stable-baselines3 opencv-python-headless 'torchrl<0.12' tqdm
+    pip install --no-deps benchmarl  # which asks for a video library that has no build for Python 3.14
     python benchmarks/peers.py [JOB ...] [--pairs 3]
 
 The first pair may wait minutes for the compiler.

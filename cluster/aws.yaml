@@ -1,5 +1,5 @@
 # AWS: a head and a GPU learner on demand, and workers on spot. Put in an image for your region that has
-# NVIDIA's driver and Python 3.11 or later, and then, in the checkout's root:
+# NVIDIA's driver and Python 3.14, and then, in the checkout's root:
 #   pip list --format=freeze --exclude majorrl | sed 's/+.*//' > versions.txt     # for later nodes too
 #   ray get-auth-token --generate     # `ray up` gives every node this token
 #   ray up cluster/aws.yaml
@@ -50,7 +50,7 @@ rsync_exclude: [.git, .venv]
 rsync_filter: [.gitignore]
 
 setup_commands:
-  - python3 -m venv ~/majorrl-venv
+  - python3.14 -m venv ~/majorrl-venv
   - ~/majorrl-venv/bin/pip install --constraint ~/majorrl/versions.txt "$HOME/majorrl[s3]"
   - grep -q majorrl-venv ~/.bashrc || echo 'source ~/majorrl-venv/bin/activate' >> ~/.bashrc
 

@@ -20,7 +20,7 @@ rsync_exclude: [.git, .venv]
 rsync_filter: [.gitignore]
 
 setup_commands:
-  - python3 -m venv ~/majorrl-venv
+  - python3.14 -m venv ~/majorrl-venv
   - ~/majorrl-venv/bin/pip install --constraint ~/majorrl/versions.txt "$HOME/majorrl[s3]"
   - grep -q majorrl-venv ~/.bashrc || echo 'source ~/majorrl-venv/bin/activate' >> ~/.bashrc
 

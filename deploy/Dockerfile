@@ -1,5 +1,5 @@
 # From the checkout's root: docker build --file deploy/Dockerfile --build-arg EXTRAS=s3,mujoco --tag majorrl .
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 # KubeRay's probes call wget, and compiled updates need g++.
 RUN apt-get update && apt-get install --yes --no-install-recommends wget g++ && rm -rf /var/lib/apt/lists/*

@@ -18,7 +18,7 @@ class Entry:
     packed: bytes  # safetensors in an LZ4 frame, as game frames shrink tenfold or more
 
     @staticmethod
-    def of(start: int, rows: Arrays) -> "Entry":
+    def of(start: int, rows: Arrays) -> Entry:
         data = safetensors.numpy.save({name: np.ascontiguousarray(column) for name, column in rows.items()})
         return Entry(start, start + len(rows["env"]), lz4.frame.compress(data))
 
@@ -41,7 +41,7 @@ class Journal:
     stored: tuple[Segment, ...] = ()
     pending: tuple[Entry, ...] = ()
 
-    def then(self, entry: Entry | None, capacity: int) -> "Journal":
+    def then(self, entry: Entry | None, capacity: int) -> Journal:
         """With one more entry, and without those that the replay has overwritten."""
         if entry is None:
             return self

@@ -19,7 +19,7 @@ class Episodes:
     )  # NaN unless rewards are
 
     @staticmethod
-    def join(shares: Sequence["Episodes"]) -> "Episodes":
+    def join(shares: Sequence[Episodes]) -> Episodes:
         returns = np.concatenate([share.returns for share in shares])
         wins = np.concatenate([share.wins for share in shares])
         longest, cut = max(share.longest for share in shares), sum(share.cut for share in shares)

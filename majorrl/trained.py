@@ -70,7 +70,7 @@ class Policy:
             values |= {name: float(estimates[team.codec.place(name)]) for name in own}
         return values
 
-    def _by_team(self, observations: ByAgent) -> Iterator[tuple["Team", ByAgent]]:
+    def _by_team(self, observations: ByAgent) -> Iterator[tuple[Team, ByAgent]]:
         seats = self.spec.seats
         if not seats:
             yield self._teams[0], observations

@@ -49,7 +49,7 @@ class Factory:
         self._pickled: bytes | None = None
 
     @classmethod
-    def of(cls, source: "str | Function | Factory") -> "Factory":
+    def of(cls, source: str | Function | Factory) -> Factory:
         """Imports nothing. A module that is not installed is named by its file, to be found from anywhere."""
         if isinstance(source, Factory):
             return source
@@ -239,7 +239,7 @@ def source_text(function: Function) -> str:
     function = unwrap(function)
     try:
         return inspect.getsource(function)
-    except (OSError, TypeError, SyntaxError):  # typed at a prompt, or a class of a notebook
+    except OSError, TypeError, SyntaxError:  # typed at a prompt, or a class of a notebook
         members = vars(function).values() if isinstance(function, type) else [function]
         return "".join(bytecode_text(member.__code__) for member in members if hasattr(member, "__code__"))
 

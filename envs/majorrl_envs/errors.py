@@ -45,7 +45,7 @@ def explain(error: ValidationError, model: type[BaseModel], prefix: str = "") ->
 
 def fields(model: type[BaseModel], prefix: str = "") -> dict[str, FieldInfo]:
     """Every field of a settings model, by its dotted key."""
-    found = {}
+    found: dict[str, FieldInfo] = {}
     for name, info in model.model_fields.items():
         kind = next(iter(get_args(info.annotation)), info.annotation)  # a section may be optional
         if isinstance(kind, type) and issubclass(kind, BaseModel):

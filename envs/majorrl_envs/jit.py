@@ -3,19 +3,17 @@
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 from numba.extending import register_jitable
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Compiled code allocates nothing, so it can do without reference counts (`_nrt`), which are slow.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 SHARED = (Path(__file__), Path(__file__).with_name("chance.py"))  # by the simulators' kernels
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     # numba would notice a change to the kernel's own file, but not to the files of the functions it calls.
     sources = [*SHARED, *sorted(Path(function.__code__.co_filename).parent.glob("*.py"))]
@@ -23,6 +21,6 @@ def kernel(function: Function) -> Function:
     return cast(Function, njit(cache=True, nogil=True, **OPTIONS)(function))
 
 
-def jitable(function: Function) -> Function:
+def jitable[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call a function. Called from Python, it stays plain Python."""
     return register_jitable(forceinline=True, **OPTIONS)(function)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from copy import copy
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from torch import Tensor, nn
 from torch.utils._pytree import tree_flatten, tree_unflatten
@@ -20,10 +20,8 @@ FOLDERS = (Path(majorrl_policies.__file__).parent, OURS / "learning", OURS / "co
 SOURCES = [OURS / "networks.py", OURS / "rollout" / "acting.py", OURS / "rollout" / "compiled.py"]
 SOURCES += [file for folder in FOLDERS for file in sorted(folder.glob("*.py"))]
 
-Outputs = TypeVar("Outputs")
 
-
-class Traced(Generic[Outputs]):
+class Traced[Outputs]:
     """For inputs shaped like these, which are tensors in tuples and dicts.
 
     It reads the network's weights as they are at each call. `recipe` must tell apart any two functions that
@@ -77,7 +75,7 @@ def _kinds(tensors: list[Tensor]) -> list[object]:
     return [(tensor.shape, tensor.numel() and tensor.dtype) for tensor in tensors]
 
 
-def if_possible(build: Callable[[], Outputs]) -> Outputs | None:
+def if_possible[Outputs](build: Callable[[], Outputs]) -> Outputs | None:
     try:
         return build()
     except (RuntimeError, OSError) as error:  # usually for want of a C++ compiler

@@ -105,7 +105,7 @@ def conflicts(stored: Config, asked: Config, files: Iterable[str] = ()) -> list[
 def _has_moved(old: Any, new: Any) -> bool:
     """Whether two references name the same code, whose old folder is gone or was a Ray job's copy."""
     if isinstance(old, list):
-        return isinstance(new, list) and len(old) == len(new) and all(map(_has_moved, old, new))
+        return isinstance(new, list) and len(old) == len(new) and all(map(_has_moved, old, new, strict=True))
     before, after = Path(old or ""), Path(str(new or ""))
     if not (before.is_absolute() and before.name == after.name):
         return bool(old == new)

@@ -28,6 +28,6 @@ def parse_words(words: Iterable[str]) -> Settings:
             raise InputError(f"Expected KEY=VALUE, such as envs=32, but got {word!r}.")
         try:
             settings[key] = from_yaml(text)
-        except (YAMLError, ValueError):
+        except YAMLError, ValueError:
             settings[key] = text
     return settings

@@ -67,7 +67,9 @@ class StoredLeague:
             "stage": standing.stage,
             "games": standing.games,
             **exact,
-            "members": list(map(entry, self.members, ratings.tolist(), population.nash().tolist())),
+            "members": list(
+                map(entry, self.members, ratings.tolist(), population.nash().tolist(), strict=True)
+            ),
             "payoffs": np.where(met, population.payoffs.scores().round(6).astype(object), None).tolist(),  # type: ignore[call-overload]
             "graph": population.graph.sum(2).tolist(),
         }

@@ -75,7 +75,7 @@ class Batch:
         present, acting, mask, state = (part.index_select(0, index) for part in parts)
         return present, acting, mask, state
 
-    def windows(self, starts: Rows, reach: int) -> "Batch":
+    def windows(self, starts: Rows, reach: int) -> Batch:
         """With an environment for each start, which holds that step and the `reach` views after it."""
         steps = max(reach, 1)
         views = self.index((starts + self.envs * np.arange(reach + 1)[:, None]).ravel())
@@ -95,7 +95,7 @@ class Batch:
         """The slots that were decided."""
         return self.acting[: len(self.actions), :, None] & actor.used_slots
 
-    def only(self, agents: slice) -> "Batch":
+    def only(self, agents: slice) -> Batch:
         """As if these agents were the whole team."""
         names = (
             "present",

@@ -15,7 +15,7 @@ class Gradient(Mapping[str, Tensor]):
         self.shapes, self.flat = shapes, flat
 
     @classmethod
-    def of(cls, parts: Mapping[str, Tensor]) -> "Gradient":
+    def of(cls, parts: Mapping[str, Tensor]) -> Gradient:
         shapes = {name: part.shape for name, part in parts.items()}
         return cls(shapes, torch.cat([part.reshape(-1).float() for part in parts.values()]))
 
@@ -28,7 +28,7 @@ class Gradient(Mapping[str, Tensor]):
     def __len__(self) -> int:
         return len(self.shapes)
 
-    def add(self, other: "Gradient") -> "Gradient":
+    def add(self, other: Gradient) -> Gradient:
         """The sum. This one is used up."""
         if list(self) == list(other):
             self.flat.add_(other.flat)
@@ -39,7 +39,7 @@ class Gradient(Mapping[str, Tensor]):
         flat = torch.cat([self.flat, *(other._pieces[name] for name in rest)])
         return Gradient({**self.shapes, **other.shapes}, flat)
 
-    def only(self, names: list[str]) -> "Gradient":
+    def only(self, names: list[str]) -> Gradient:
         if len(names) == len(self):
             return self
         flat = torch.cat([self._pieces[name] for name in names])

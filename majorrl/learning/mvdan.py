@@ -20,7 +20,7 @@ class Seen(NamedTuple):
     acting: Flags
     mask: Mask
 
-    def part(self, rows: slice) -> "Seen":
+    def part(self, rows: slice) -> Seen:
         observations = {name: part[rows] for name, part in self.observations.items()}
         return Seen(observations, self.present[rows], self.acting[rows], self.mask[rows])
 
@@ -35,7 +35,7 @@ class Sample(NamedTuple):
     after: Seen
     foreseen: Table  # the target network's fused values after, in reward units
 
-    def part(self, rows: slice) -> "Sample":
+    def part(self, rows: slice) -> Sample:
         taken = self.actions[rows], self.returns[rows], self.discounts[rows]
         return Sample(self.before.part(rows), *taken, self.after.part(rows), self.foreseen[rows])
 

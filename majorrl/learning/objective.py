@@ -57,7 +57,7 @@ class Stage:
         return torch.stack([present.sum(1), acting.sum(1), slots.sum(1)], dim=1)
 
     @cached_property
-    def without_actor(self) -> "Stage":
+    def without_actor(self) -> Stage:
         return replace(self, actor=None)
 
 
@@ -82,7 +82,7 @@ class Objective:
     def rows(self) -> Rows:
         """All that any loss reads."""
         batch = self.batch
-        rows = np.unique(
+        rows: Rows = np.unique(
             np.concatenate([self.minibatch, *(chosen for _, chosen in self.auxiliaries.values())])
         )
         # Without chunks to keep whole, steps with the same view sit together, and mostly share its encoding.
@@ -105,10 +105,10 @@ class Objective:
                 loss = loss + auxiliary.weight * terms[f"loss/{name}"]
         return loss, terms
 
-    def ppo_alone(self) -> "Objective":
+    def ppo_alone(self) -> Objective:
         return Objective(self.stage, self.config, self.minibatch, {}) if self.auxiliaries else self
 
-    def without_ppo(self, auxiliaries: Mapping[str, tuple[AuxiliaryLoss, Rows]]) -> "Objective":
+    def without_ppo(self, auxiliaries: Mapping[str, tuple[AuxiliaryLoss, Rows]]) -> Objective:
         return Objective(self.stage.without_actor, self.config, self.minibatch[:0], auxiliaries)
 
     def sample(self, index: Tensor, counted: Bool[np.ndarray, "row"]) -> Sample:

@@ -48,7 +48,7 @@ def _labelled(groups: list[list[Run]]) -> list[Group]:
         words = _telling(own, [other for other, its in zip(settings, heads, strict=True) if its == head])
         return ", ".join(words if words and heads.count(head) == len(heads) else head + words)
 
-    return list(map(Group, map(label, heads, settings), settings, groups))
+    return list(map(Group, map(label, heads, settings, strict=True), settings, groups, strict=True))
 
 
 def _telling(own: dict[str, str], alike: list[dict[str, str]]) -> list[str]:

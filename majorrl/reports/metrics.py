@@ -96,5 +96,5 @@ def _weights(columns: Columns, key: str) -> Column:
 def _numbers(rows: list[tuple[Any, ...]]) -> Float[np.ndarray, "row column"]:
     try:
         return np.array(rows, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.array([[x if isinstance(x, int | float) else np.nan for x in row] for row in rows], float)

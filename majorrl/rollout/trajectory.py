@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -22,9 +22,6 @@ class Sight:
     action_mask: Bool[np.ndarray, "*batch agent option"]
     state: Float[np.ndarray, "*batch feature"]
     memory: Float[np.ndarray, "*batch holder width"]
-
-
-Record = TypeVar("Record", Sight, View)
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Trajectory:
     restarted: Bool[np.ndarray, "1 env"]  # the first view does not follow on from the trajectory before
     envs: Int[np.ndarray, "1 env"]  # their numbers. With lag=async one may come twice, in order of time
 
-    def only(self, columns: slice) -> "Trajectory":
+    def only(self, columns: slice) -> Trajectory:
         cuts = np.concatenate([[0], self.truncated.sum(0).cumsum()])
         return Trajectory(
             views=combine(lambda arrays: arrays[0][:, columns], [self.views]),
@@ -57,7 +54,7 @@ class Trajectory:
         )
 
     @staticmethod
-    def join(shares: Sequence["Trajectory"]) -> "Trajectory":
+    def join(shares: Sequence[Trajectory]) -> Trajectory:
         """The workers' trajectories side by side, in fresh arrays."""
         beside = partial(np.concatenate, axis=1)
         return Trajectory(
@@ -70,7 +67,9 @@ class Trajectory:
 COLUMNS = [field.name for field in fields(Trajectory) if field.type is not Sight]
 
 
-def combine(function: Callable[[list[np.ndarray]], np.ndarray], records: Sequence[Record]) -> Record:
+def combine[Record: (Sight, View)](
+    function: Callable[[list[np.ndarray]], np.ndarray], records: Sequence[Record]
+) -> Record:
     """One record from the matching arrays of several."""
     combined: dict[str, Any] = {}
     for field in fields(records[0]):
@@ -82,7 +81,7 @@ def combine(function: Callable[[list[np.ndarray]], np.ndarray], records: Sequenc
     return type(records[0])(**combined)
 
 
-def select(record: Record, index: int | slice | np.ndarray) -> Record:
+def select[Record: (Sight, View)](record: Record, index: int | slice | np.ndarray) -> Record:
     return combine(lambda arrays: arrays[0][index], [record])
 
 

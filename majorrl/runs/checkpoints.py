@@ -213,7 +213,7 @@ def _read_manifest(path: Path) -> Manifest:
         content = dict(json.loads(path.read_bytes()))
         if content.pop("sha256", None) == _sha256(json.dumps(content, sort_keys=True).encode()):
             return MANIFEST.validate_python(content)
-    except (FileNotFoundError, TypeError, ValueError):
+    except FileNotFoundError, TypeError, ValueError:
         pass
     raise DamagedError("its manifest is unreadable or does not match its hash")
 

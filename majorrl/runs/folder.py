@@ -85,7 +85,7 @@ class RunFolder:
             content = json.loads(self.record_file.read_bytes())
             newer = content["format"] > FORMAT
             record = None if newer else TypeAdapter(Record).validate_python(content)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise InputError(f"{self.location}/run.json is damaged, or was not written by majorrl.") from None
         if record is None:
             raise InputError(

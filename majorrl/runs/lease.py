@@ -141,5 +141,5 @@ def _foreign_lease(folder: Path) -> Terms | None:
 def _read(folder: Path) -> Terms:
     try:
         return dict(json.loads((folder / LEASE).read_bytes()))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}

@@ -6,8 +6,6 @@ arrived and goes on from there, which is sound because a batch holds whole rows 
 It runs as a script and imports nothing from majorrl. MLflow is imported late, once the watchdog runs.
 """
 
-from __future__ import annotations
-
 import gc
 import importlib
 import json
@@ -24,15 +22,13 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn
 from urllib.parse import quote, unquote
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities import Run
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Row = dict[str, float]
 
 RUN_TAG = "majorrl.run_id"
@@ -70,7 +66,7 @@ class Parent:
         threading.Thread(target=self._read_orders, daemon=True).start()
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def ask(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def ask[**P, T](self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call the store under the watchdog's eye: not every kind of store has a time-out."""
         self._asked_at = time.monotonic()
         try:
@@ -181,7 +177,7 @@ def read_rows(path: Path, offset: int) -> Iterator[tuple[Row, int]]:
             offset += len(line)
             try:
                 row = {k: float(v) for k, v in json.loads(line).items() if isinstance(v, int | float)}
-            except (ValueError, AttributeError):
+            except ValueError, AttributeError:
                 continue  # a damaged line must not hold up the rest
             if "steps" in row:
                 yield row, offset

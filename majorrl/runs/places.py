@@ -15,7 +15,7 @@ def read_file(location: str) -> bytes | None:
         folder, _, name = location.rpartition("/")
         found = Bucket(folder).read(name)
         return found[0] if found else None
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except (OSError, BucketError) as error:
         raise InputError(f"Cannot read {location}: {_reason(error)}.") from None

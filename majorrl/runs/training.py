@@ -75,7 +75,7 @@ def run(plan: Plan, folder: RunFolder, began: float, quiet: bool) -> Run:
             if config.replays and not config.q.updates_by(config.iterations * config.batch):
                 log.warning("The run ends within q.warmup=%d, so it will make no update.", config.q.warmup)
             _train(plan, writer, signals, began, display)
-        except (KeyboardInterrupt, SystemExit):
+        except KeyboardInterrupt, SystemExit:
             writer.end("interrupted")
             display.say(f"Interrupted and saved at step {writer.steps:,}. Go on with: {resume}")
             raise

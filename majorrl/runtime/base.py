@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from majorrl.journal import Entry
 from majorrl.league.games import Booking, Games
@@ -11,7 +11,6 @@ from majorrl.league.solvers import Row
 from majorrl.scores import Episodes
 from majorrl.snapshot import Arrays, Metrics, State
 
-Answer = TypeVar("Answer")
 Recorded = Callable[[], Iterator[list[Entry]]]  # gives the replay so far, a part at a time and oldest first
 
 
@@ -55,7 +54,7 @@ class Manager:
     def __init__(self, league: League) -> None:
         self.league = league
 
-    def ask(self, method: Callable[..., Answer], *arguments: Any) -> Answer:
+    def ask[Answer](self, method: Callable[..., Answer], *arguments: Any) -> Answer:
         """Call a method that changes nothing."""
         return method(self.league, *arguments)
 

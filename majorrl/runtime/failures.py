@@ -36,7 +36,7 @@ def reported() -> Iterator[None]:
     try:
         with no_exit():
             yield
-    except (InputError, RunError, RayError):
+    except InputError, RunError, RayError:
         raise
     except Exception as error:
         pickled = b""

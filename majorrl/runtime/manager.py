@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from majorrl.league.league import League
-from majorrl.runtime.base import Answer, Manager
+from majorrl.runtime.base import Manager
 from majorrl.runtime.crew import Crew
 from majorrl.runtime.posts import Post
 
@@ -18,7 +18,7 @@ class ManagerActor(Manager):
         self.post = Post("the league manager", hire, lambda: iter([("start", self.league)]))
         crew.posts.append(self.post)
 
-    def ask(self, method: Callable[..., Answer], *arguments: Any) -> Answer:
+    def ask[Answer](self, method: Callable[..., Answer], *arguments: Any) -> Answer:
         answer: Answer = self._call("ask", method, *arguments)
         return answer
 

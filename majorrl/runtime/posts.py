@@ -28,7 +28,7 @@ class Actor:
 class Call:
     """Asked of whoever holds a post and, until it is closed, asked again of whoever takes over."""
 
-    post: "Post"
+    post: Post
     method: str
     arguments: tuple[Any, ...]
     repeats: bool = True  # or it is cancelled instead

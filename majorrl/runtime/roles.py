@@ -31,7 +31,7 @@ class Share:
     seconds: float
     games: Games = None  # that ended, in a league
 
-    def only(self, columns: slice) -> "Share":
+    def only(self, columns: slice) -> Share:
         """Some of its environments. The games go with the first."""
         state = {name: rows[columns] for name, rows in self.state.items()}
         games = self.games[:0] if columns.start and self.games is not None else self.games

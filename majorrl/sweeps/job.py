@@ -52,7 +52,7 @@ class Job:
                 raise RunError(f"Its machine cannot see {self.sweep}. Use a shared folder or a URL as `out`.")
             self._outwait_lease()
             finished = run(self.plan, RunFolder(self.location), time.monotonic(), quiet=True)
-        except (KeyboardInterrupt, SystemExit):
+        except KeyboardInterrupt, SystemExit:
             return Ending("interrupted")
         except (InputError, RunError) as error:
             return Ending("failed", error=str(error))

@@ -23,7 +23,7 @@ class Recurrence(nn.Module):
         for bias in (self.cell.bias_ih, self.cell.bias_hh):
             nn.init.zeros_(bias)
 
-    def forward(self, tokens: Hidden, live: Live, memory: "Memory") -> Hidden:
+    def forward(self, tokens: Hidden, live: Live, memory: Memory) -> Hidden:
         output: Tensor = self.norm(tokens + memory.run(self, tokens, live))
         return output
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
@@ -12,8 +12,6 @@ from majorrl_envs.contract import USUAL_TICK_RATE, BatchedEnv, Transition, View
 from majorrl_envs.errors import RunError, UnfitError
 from majorrl_envs.shapes import check_shapes
 from majorrl_envs.spec import Spec
-
-Result = TypeVar("Result")
 
 
 class Copying:
@@ -75,7 +73,7 @@ def _check_state(state: object, count: int) -> None:
             raise RunError(f"{name!r} in `state_dict` must be an array of numbers, with a row for each copy.")
 
 
-def _copy(result: Result) -> Result:
+def _copy[Result](result: Result) -> Result:
     """Whatever is not of the contract passes as it is, for the checks to name."""
     value: Any = result
     if isinstance(value, np.ndarray):

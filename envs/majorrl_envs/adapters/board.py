@@ -73,7 +73,7 @@ class Board:
 def flat_state(state: Any) -> Float[np.ndarray, "feature"]:
     try:
         flat = flatten(state)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise RunError(f"The state is not numeric: {' '.join(repr(state).split()):.60}.") from None
     if not np.isfinite(flat).all():
         raise RunError("The state is not finite.")

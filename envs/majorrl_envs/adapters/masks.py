@@ -45,7 +45,7 @@ class MaskReader:
         try:
             pieces = _pieces(given, self._space)
             array = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise self._fault("does not match its action space") from None
         if array.size != self._size:
             raise self._fault(f"has {array.size} entries, not {self._size}")

@@ -28,7 +28,7 @@ class Reader:
             for key in self.path:
                 observation = observation[key]
             array = np.asarray(observation)
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise self.fault("is missing") from None
         except ValueError:
             raise self.fault(f"is ragged, not of shape {self.space.shape}") from None

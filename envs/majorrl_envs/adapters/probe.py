@@ -130,5 +130,5 @@ def _only_repeats(state: np.ndarray, observations: list[Any]) -> bool:
     """Zeros and ones may agree by chance at the start, and part later."""
     try:
         return len(np.unique(state)) > 2 and np.array_equal(state, flatten(observations))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False

@@ -65,7 +65,7 @@ class Move(Entry):
     heal: Points = 0
     grants: dict[Literal["haste", "power", "shield", "regrowth"], Ticks] = {}
     inflicts: dict[Literal["slow", "weakness", "poison", "silence"], Ticks] = {}
-    companion: "Companion | None" = None
+    companion: Companion | None = None
 
     @model_validator(mode="after")
     def _fields_suit_the_kind(self) -> Self:

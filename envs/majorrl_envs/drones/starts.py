@@ -51,7 +51,7 @@ def chosen_poses(
         expected = f"{name} must be finite numbers of shape ({drones}, 3) or ({count}, {drones}, 3)"
         try:
             array = np.asarray(value, dtype=np.float64)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{expected}.") from None
         if array.shape not in ((drones, 3), (count, drones, 3)):
             raise InputError(f"{expected}, not {array.shape}.")

@@ -72,7 +72,7 @@ class BattleProcess:
             if not self._connection.poll(max(self._deadline - time.monotonic(), 0)):
                 raise GameError(f"No answer within env.timeout={self._timeout:g} seconds.")
             answer = self._connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             lines = self._log.read_text(errors="replace").strip().splitlines()
             raise GameError(" | ".join(lines[-LAST_LINES:]) or "Its process was killed.") from None
         self.ready = True
