@@ -16,6 +16,10 @@ def pytest_collection_finish():
     gc.freeze()  # or each full collection searches every library that any test imports
 
 
+def pytest_sessionfinish():
+    gc.unfreeze()  # or Triton lists its objects as leaks
+
+
 @pytest.fixture(autouse=True, scope="session")
 def private_surroundings(tmp_path_factory):
     """No test touches the user's runs, tracking server or cluster."""

@@ -187,4 +187,5 @@ def main() -> None:
         sys.exit(1 if isinstance(error, RunError) else 2)
     finally:
         gc.collect()
-        gc.freeze()  # or Python spends most of a second at exit, taking torch apart
+        if "triton" not in sys.modules:  # which would list all its objects as leaks
+            gc.freeze()  # or Python spends most of a second at exit, taking torch apart
