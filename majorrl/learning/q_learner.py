@@ -19,7 +19,7 @@ from majorrl.learning.lessons import Lessons
 from majorrl.learning.mvdan import Sample
 from majorrl.learning.pool import GradientPool
 from majorrl.learning.replay import Replay
-from majorrl.networks import building, choose_device, one_thread, seeded
+from majorrl.networks import building, choose_device, low_precision, one_thread, seeded
 from majorrl.plan import Plan
 from majorrl.rollout.trajectory import Trajectory
 from majorrl.seeds import Stream, draw_seed, generator
@@ -48,11 +48,12 @@ class QLearner(BaseLearner):
         # The user's modules may keep state or draw random numbers, so they never run side by side.
         threads, on_cpu = 1 if plan.has_own_networks else threads, self.device.type == "cpu"
         self.pool = GradientPool(self.device, threads)
-        # Parts and groups depend on the config alone, so the number of cores never changes the result.
+        # Parts and groups do not depend on the number of cores, which so never changes the result.
         size = config.q.batch * update_bytes(plan.spec, config) // config.views
-        self.parts = next(
-            (n for n in PARTS if on_cpu and n * PART_BYTES <= size and config.q.batch % n == 0), 1
-        )
+        most = size // PART_BYTES if on_cpu else 0
+        if most == 1 and plan.spec.images and low_precision(config, self.device) == torch.float32:
+            most = 2  # these convolutions take long enough to repay adding two gradients
+        self.parts = next((n for n in PARTS if n <= most and config.q.batch % n == 0), 1)
         at_once = max(1, min(GROUP_BYTES // size, GROUP_ROWS // config.q.batch))
         self.lessons = Lessons(self.replay, self.target, at_once, overlap=threads > 1 and size > LIGHT_BYTES)
         self.compiles = on_cpu and not plan.has_own_networks and config.compile_after is not None
