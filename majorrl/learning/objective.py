@@ -82,12 +82,12 @@ class Objective:
     def rows(self) -> Rows:
         """All that any loss reads."""
         batch = self.batch
-        rows: Rows = np.unique(
+        rows = np.unique(
             np.concatenate([self.minibatch, *(chosen for _, chosen in self.auxiliaries.values())])
         )
         # Without chunks to keep whole, steps with the same view sit together, and mostly share its encoding.
         kin = batch.first_seen[rows] if batch.chunks.length == 1 else batch.chunks.of(rows)
-        return rows[np.argsort(kin, kind="stable")]
+        return rows.take(np.argsort(kin, kind="stable"))
 
     def part(self, rows: Rows) -> tuple[Tensor, Terms]:
         """These rows' share of the loss, and of each metric."""
